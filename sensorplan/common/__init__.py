@@ -1,0 +1,1 @@
+"""The input error type, provenance, progress and atomic writes."""

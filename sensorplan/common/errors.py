@@ -1,0 +1,17 @@
+"""The error for anything the user can mend."""
+
+import importlib.util
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy; the CLI prints it and exits with 2."""
+
+
+def require_extra(extra: str, *modules: str, needed_for: str) -> None:
+    """Refuse, with the install command, unless all of `modules` can be imported."""
+    missing = [module for module in modules if importlib.util.find_spec(module) is None]
+    if missing:
+        raise InputError(
+            f"{needed_for} needs sensorplan[{extra}] ({', '.join(missing)} not installed). "
+            f'In a clone of the project, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,58 @@
+"""Files that are written whole or not at all, and never over something precious."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sensorplan.common.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a hidden neighbour of `path` to write to, which replaces `path` if the block succeeds."""
+    make_folder(path.parent)
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Move it, or choose another --out.")
+    # The suffix stays, since some writers choose their format by it.
+    partial = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> Path:
+    return write_bytes(path, text.encode("utf-8"))
+
+
+def write_bytes(path: Path, content: bytes) -> Path:
+    with atomic_path(path) as partial:
+        partial.write_bytes(content)
+    return path
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot create the folder {folder}: {error.strerror}. Choose another --out.") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write in {folder}: it is read-only. Choose another --out.")
+
+
+def refuse_overwrite(*paths: Path, force: bool) -> None:
+    """Guard trained models and datasets."""
+    for path in paths:
+        if path.exists() and not force:
+            raise InputError(f"{path} exists already. Choose another --out, or add --force to replace it.")
+
+
+def refuse_overwriting_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    read = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in read:
+            raise InputError(f"{path} is an input of this run and would be overwritten. Choose another --out.")

@@ -1,0 +1,1 @@
+"""Wall and velocity planes in wall units: the dataset format, resampling and statistics."""

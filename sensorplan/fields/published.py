@@ -1,0 +1,32 @@
+"""Published channel statistics in wall units, to set a dataset's beside."""
+
+from sensorplan.common.records import Record
+
+
+class Published(Record):
+    source: str
+    re_tau: float
+    bulk_speed: float
+    rms: dict[str, float]
+    """The velocities are at `HEIGHT`."""
+
+
+HEIGHT = 15.0
+CHANNELS = (
+    Published(
+        source="Moser, Kim and Mansour (1999)",
+        re_tau=180,
+        bulk_speed=15.68,
+        rms={"p": 1.533, "tau_x": 0.364, "tau_z": 0.198, "u": 2.660, "v": 0.449, "w": 0.962},
+    ),
+    Published(
+        source="Lee and Moser (2015); pressure from del Alamo and Jimenez (2003)",
+        re_tau=543,
+        bulk_speed=18.40,
+        rms={"p": 2.258, "tau_x": 0.405, "tau_z": 0.261, "u": 2.765, "v": 0.539, "w": 1.206},
+    ),
+)
+
+
+def nearest_published(re_tau: float) -> Published:
+    return min(CHANNELS, key=lambda channel: max(channel.re_tau / re_tau, re_tau / channel.re_tau))
