@@ -1,0 +1,1 @@
+"""Typed quantities, fluids, skin friction and wall scales, in SI units."""
