@@ -1,0 +1,175 @@
+"""Time stepping of the wall-normal velocity and vorticity (Kim, Moin and Moser 1987)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sensorplan.dns import kernels
+from sensorplan.dns.arrays import Arrays, Transforms
+from sensorplan.dns.basis import Basis, Floats, Quadrature
+from sensorplan.dns.kernels import Array
+from sensorplan.dns.setup import FRAME_SPEED, Setup
+
+
+class State(NamedTuple):
+    """Coefficients of the flow, in the moving frame."""
+
+    v: np.ndarray
+    g: np.ndarray
+    """Both (mode, wavenumber)."""
+    mean: Floats
+    """The mean profiles of u and w, (mode, 2)."""
+
+
+class Stage(NamedTuple):
+    """Weights of viscosity at a stage's start and end, and of its own and the last stage's forcing."""
+
+    explicit: float
+    implicit: float
+    new: float
+    old: float
+
+
+SCHEME = (
+    Stage(29 / 96, 37 / 160, 8 / 15, 0.0),
+    Stage(-3 / 40, 5 / 24, 5 / 12, -17 / 60),
+    Stage(1 / 6, 1 / 6, 3 / 4, -5 / 12),
+)
+"""Spalart, Moser and Rogers (1991)."""
+
+
+class Solver:
+    def __init__(self, setup: Setup, arrays: Arrays, state: State) -> None:
+        self.setup, self.arrays = setup, arrays
+        self.quadrature = Quadrature(depth=setup.re_tau, planes=setup.planes)
+        self.odd = Basis(self.quadrature, modes=setup.modes, odd=True)
+        self.even = Basis(self.quadrature, modes=setup.modes, odd=False)
+        self.force = 1 / setup.re_tau
+        self.held_bulk_speed: float | None = None
+        """While set, the force varies to keep this bulk speed."""
+        self.v, self.g, self.mean = arrays.put(state.v), arrays.put(state.g), state.mean.copy()
+        self._prepare_operators()
+        self._allocate()
+        self.set_time_step(setup.time_step_plus)
+
+    @property
+    def state(self) -> State:
+        return State(self.arrays.get(self.v), self.arrays.get(self.g), self.mean.copy())
+
+    @property
+    def bulk_speed(self) -> float:
+        return float(self._integrals @ self.mean[:, 0]) / self.setup.re_tau
+
+    def set_time_step(self, time_step: float) -> None:
+        self.time_step = time_step
+        self._stages = [Stage(*(weight * time_step for weight in stage)) for stage in SCHEME]
+        self._no_slip = [self._no_slip_matrix(stage) for stage in self._stages]
+
+    def step(self) -> None:
+        for stage, no_slip in zip(self._stages, self._no_slip, strict=True):
+            self.update_sources()
+            self._project_sources()
+            self._advance_mean(stage)
+            self._advance_fluctuations(stage, no_slip)
+            for forcings in (self._v_forcing, self._g_forcing, self._mean_forcing):
+                forcings.reverse()
+
+    def update_sources(self) -> None:
+        """Form `sources` (T, S, G, R on the planes) and `mean_stresses`, both times `transform_scale`."""
+        if self._sources_are_current:
+            return
+        arrays, planes = self.arrays, self.setup.planes
+        arrays.multiply(self._v_to_planes, self.v, self._planes[: 2 * planes])
+        arrays.multiply(self._g_to_planes, self.g, self._planes[2 * planes :])
+        v, slope, g = self._planes.reshape(3, planes, -1)
+        mean = arrays.put(self._mean_to_planes @ self.mean - [FRAME_SPEED, 0])
+
+        def on_planes(transforms: Transforms, some: slice) -> None:
+            u_hat, v_hat, w_hat = transforms.velocity_spectra
+            arrays.run(kernels.horizontal_velocity, u_hat, w_hat, slope[some], g[some], self._kx_k2, self._kz_k2)
+            v_hat[:], u_hat[:, 0], w_hat[:, 0] = v[some], mean[some, 0], mean[some, 1]
+            arrays.run(kernels.stresses, *transforms.products, *transforms.to_physical())
+            stresses = transforms.to_spectral()
+            arrays.run(kernels.sources, *self.sources[:, some], *stresses, self._kx, self._kz)
+            self.mean_stresses[some] = stresses[2::2, :, 0].real.T
+
+        arrays.for_planes(on_planes)
+        self._sources_are_current = True
+
+    def _project_sources(self) -> None:
+        arrays, stacked = self.arrays, self.sources.reshape(2, 2 * self.setup.planes, -1)
+        arrays.multiply(self._project_t_and_s, stacked[0], self._v_forcing[0])
+        arrays.multiply(self._project_s, self.sources[1], self._scratch)
+        arrays.run_everywhere(kernels.add_scaled, *self._as_real(self._v_forcing[0], self._scratch), self._k2_pairs)
+        arrays.multiply(self._project_g_and_r, stacked[1], self._g_forcing[0])
+        self._mean_forcing[0] = self._project_mean @ arrays.get(self.mean_stresses)
+
+    def _advance_mean(self, stage: Stage) -> None:
+        eigenvalues, length = self.even.eigenvalues, stage.explicit + stage.implicit
+        weights = (eigenvalues, np.zeros(2), *stage)
+        kernels.diffuse(..., (slice(None), None), slice(None), self.mean, *self._mean_forcing, *weights)
+        response = length * self._integrals / (1 - stage.implicit * eigenvalues)
+        if self.held_bulk_speed is not None:
+            self.force = (self.held_bulk_speed - self.bulk_speed) * self.setup.re_tau / (self._integrals @ response)
+        self.mean[:, 0] += self.force * response
+
+    def _advance_fluctuations(self, stage: Stage, no_slip: Array) -> None:
+        arrays, k2 = self.arrays, self._k2_pairs
+        weights = Stage(*map(arrays.real, stage))
+        arrays.run_everywhere(
+            kernels.diffuse, *self._as_real(self.g, *self._g_forcing), self._even_eigenvalues, k2, *weights
+        )
+        v, *forcings = self._as_real(self.v, *self._v_forcing)
+        slope, curvature = self._wall_rows
+        bending = arrays.real(self.odd.wall_function_norm) * (curvature @ v)
+        arrays.run_everywhere(
+            kernels.diffuse_unconstrained, v, *forcings, bending, self._odd_eigenvalues, k2, curvature, *weights
+        )
+        multiplier, bending = (no_slip * (self._wall_rows @ v)).sum(axis=1)
+        arrays.run_everywhere(
+            kernels.constrain, v, multiplier, bending, self._odd_eigenvalues, k2, slope, curvature, weights.implicit
+        )
+        self.wall_curvature = (multiplier / (weights.explicit + weights.implicit)).view(self.v.dtype)
+        self._sources_are_current = False
+
+    def _no_slip_matrix(self, stage: Stage) -> Array:
+        """For each wavenumber, the 2 x 2 map from dv/dy and d2v/dy2 at the wall to the terms of `constrain`."""
+        rows = np.concatenate([self.odd.values([0], 1), self.odd.values([0], 2)])
+        laplacian = self.odd.eigenvalues[:, None] - self._host_k2
+        system = np.einsum("im,jm,mk->kij", rows, rows, 1 / (laplacian * (1 - stage.implicit * laplacian)))
+        system[:, 1, 1] -= 1 / (stage.implicit * self.odd.wall_function_norm)
+        return self.arrays.put(np.repeat(-np.linalg.inv(system).transpose(1, 2, 0), 2, axis=-1))
+
+    def _prepare_operators(self) -> None:
+        put, odd, even, y = self.arrays.put, self.odd, self.even, self.quadrature.y
+        kz, kx = self.setup.wavenumbers()
+        self._host_k2 = k2 = kx**2 + kz**2
+        self._kx, self._kz, self._k2_pairs = put(kx), put(kz), put(np.repeat(k2, 2))
+        self._kx_k2, self._kz_k2 = (put(k / np.where(k2 > 0, k2, 1)) for k in (kx, kz))
+        self._odd_eigenvalues, self._even_eigenvalues = put(odd.eigenvalues), put(even.eigenvalues)
+        self._wall_rows = put(np.concatenate([odd.values([0], 1), odd.values([0], 2)]))
+        self._v_to_planes = put(np.concatenate([odd.values(y), odd.values(y, 1)]))
+        self._g_to_planes, self._mean_to_planes = put(even.values(y)), even.values(y)
+        self._integrals = even.projection().sum(axis=1)
+        scale = self.arrays.transform_scale
+        self._project_t_and_s = put(np.hstack([odd.projection(1), odd.projection(2)]) / scale)
+        self._project_s = put(odd.projection() / scale)
+        self._project_g_and_r = put(np.hstack([even.projection(), even.projection(1)]) / scale)
+        self._project_mean = even.projection(1) / scale
+
+    def _allocate(self) -> None:
+        xp, planes, wavenumbers = self.arrays.xp, self.setup.planes, self.v.shape[1]
+        self._planes = xp.zeros((3 * planes, wavenumbers), self.v.dtype)
+        self.sources = xp.zeros((4, planes, wavenumbers), self.v.dtype)
+        self.mean_stresses = xp.zeros((planes, 2), self.arrays.real)
+        self.wall_curvature = xp.zeros(wavenumbers, self.v.dtype)
+        """d2v/dy2 at the wall, from the no-slip multiplier of the last stage."""
+        self._scratch = self._planes[: self.setup.modes]
+        self._v_forcing = [xp.zeros_like(self.v) for _ in range(2)]
+        self._g_forcing = [xp.zeros_like(self.g) for _ in range(2)]
+        self._mean_forcing = [np.zeros_like(self.mean) for _ in range(2)]
+        self._sources_are_current = False
+
+    def _as_real(self, *spectra: Array) -> list[Array]:
+        """Real coefficients treat both parts of a number alike, and real loops vectorise."""
+        return [spectrum.view(self.arrays.real) for spectrum in spectra]
