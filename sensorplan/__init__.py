@@ -1,0 +1,33 @@
+"""Which wall sensors to buy, how far apart to put them, and what the array will see.
+
+Each command is one function here, loaded on first use. docs/library.md lists them.
+"""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+_COMMANDS = ("analyze", "conditions", "evaluate", "export", "inspect", "layout", "predict", "simulate", "train")
+_HOMES = {name: f"workflows.{name}" for name in _COMMANDS} | {"InputError": "common.errors", "save": "report.files"}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sensorplan' has no attribute {name!r}")
+    return getattr(import_module(f"sensorplan.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Importing the subpackages `conditions` and `layout` must not hide the functions of those names.
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -51,7 +51,9 @@ def isa_offset(typed: Typed) -> float:
 def mach_number(typed: Typed, *, option: str = "--mach") -> float:
     mach = positive_number(_MACH_PREFIX.sub("", str(typed), count=1), option=option, example="0.78 or M0.78")
     if mach > _LARGEST_MACH:
-        raise InputError(f"{option} is {typed!r}. The correlations end at Mach {_LARGEST_MACH:g}; give one such as 0.78.")
+        raise InputError(
+            f"{option} is {typed!r}. The correlations end at Mach {_LARGEST_MACH:g}; give one such as 0.78."
+        )
     return mach
 
 
@@ -62,7 +64,11 @@ def true_speed(typed: Typed, fluid: Fluid) -> float:
         return speed_of_mach(mach_number(text, option="--speed"), fluid)
     number, unit = split_number(text, option="--speed", example=SPEED.example)
     unit = unit.replace(" ", "").upper()
-    if unit in ("KT", "KTS", "KN", "KNOT", "KNOTS") and fluid.name == "air" and fluid.pressure < 0.98 * SEA_LEVEL_PRESSURE:
+    if (
+        unit in ("KT", "KTS", "KN", "KNOT", "KNOTS")
+        and fluid.name == "air"
+        and fluid.pressure < 0.98 * SEA_LEVEL_PRESSURE
+    ):
         raise InputError(
             f"--speed is {text!r}, which at altitude could be true or calibrated. "
             f"Type {number:g} KTAS or {number:g} KCAS."

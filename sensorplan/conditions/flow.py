@@ -140,4 +140,6 @@ def _temperature_and_pressure(reader: _Reader, name: FluidName) -> tuple[float, 
     else:
         reader.default("temperature", "20 degC")
         reader.default("pressure", "1 atm")
-    return reader.quantity("temperature", q.TEMPERATURE) or temperature, reader.quantity("pressure", q.PRESSURE) or pressure
+    return reader.quantity("temperature", q.TEMPERATURE) or temperature, reader.quantity(
+        "pressure", q.PRESSURE
+    ) or pressure

@@ -93,7 +93,9 @@ def _base(condition: PathLike) -> tuple[str, str, Mapping[str, str]]:
         return preset, "preset", PRESETS[preset]
     path = Path(condition)
     if not path.is_file():
-        raise InputError(f"--condition {path} is neither a preset nor a file. Give {', '.join(PRESETS)} or a TOML file.")
+        raise InputError(
+            f"--condition {path} is neither a preset nor a file. Give {', '.join(PRESETS)} or a TOML file."
+        )
     values = _read_toml(path)
     return str(values.pop("name", path.stem)), path.name, _checked(values, where=f"In {path}: ")
 

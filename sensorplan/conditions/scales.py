@@ -60,7 +60,9 @@ class Working:
                 f"wall turbulence to sense. Raise the speed or the size.{tripped}"
             )
         if not lowest <= value <= highest:
-            self.notes.append(f"{symbol} = {value:.3g} is outside the correlation's range, {lowest:.3g} to {highest:.3g}.")
+            self.notes.append(
+                f"{symbol} = {value:.3g} is outside the correlation's range, {lowest:.3g} to {highest:.3g}."
+            )
         return self.step(symbol, formula, value)
 
 

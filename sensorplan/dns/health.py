@@ -17,7 +17,8 @@ def check_health(solver: Solver) -> None:
     if not rms < _BLOWN_UP_ABOVE:
         raise InputError(
             f"The simulation blew up with a time step of {solver.setup.time_step_plus:.3g}+. Finished snapshots are "
-            f"kept. Add --resume --time-step {0.7 * solver.setup.time_step_plus:.2g}+ to go on from the last checkpoint."
+            f"kept. Add --resume --time-step {0.7 * solver.setup.time_step_plus:.2g}+ to go on from the last "
+            "checkpoint."
         )
     if rms < _LAMINAR_BELOW:
         raise InputError(

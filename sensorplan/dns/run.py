@@ -117,7 +117,9 @@ class Run:
         return Solver(setup, arrays, state)
 
     def _save(self, state: State) -> None:
-        pending = {f"{name}.{row}": planes for row, fields in enumerate(self._pending) for name, planes in fields.items()}
+        pending = {
+            f"{name}.{row}": planes for row, fields in enumerate(self._pending) for name, planes in fields.items()
+        }
         self._checkpoint.save(state._asdict() | pending, asdict(self.counters))
         self._saved_at = time.monotonic()
 

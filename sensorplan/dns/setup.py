@@ -72,7 +72,7 @@ def choose_setup(
     *,
     re_tau: float,
     box: tuple[float, float] = PAPER_BOX,
-    grid: tuple[int, int] | None = None,
+    grid: tuple[float, float] | None = None,
     modes: int | None = None,
     time_step: float | None = None,
     interval: float,
@@ -101,8 +101,8 @@ def choose_setup(
         re_tau=re_tau,
         length_plus=length,
         width_plus=width,
-        nx=nx,
-        nz=nz,
+        nx=int(nx),
+        nz=int(nz),
         modes=modes,
         time_step_plus=interval / math.ceil(interval / longest_step - 1e-3),
     )
@@ -115,9 +115,9 @@ def _fast_size(points: float) -> int:
     return 4 * next_fast_len(math.ceil(points / 4 - 0.05), real=True)
 
 
-def _check_resolution(length: float, width: float, nx: int, nz: int, modes: int, sound_modes: int) -> None:
+def _check_resolution(length: float, width: float, nx: float, nz: float, modes: int, sound_modes: int) -> None:
     if nx % 4 or nz % 4 or min(nx, nz) < 4:
-        raise InputError(f"--grid is {nx}x{nz}. Give positive multiples of 4, as dealiasing by 3/2 needs.")
+        raise InputError(f"--grid is {nx:g}x{nz:g}. Give positive multiples of 4, as dealiasing by 3/2 needs.")
     if length / nx > COARSEST_SPACING[0] or width / nz > COARSEST_SPACING[1]:
         raise InputError(
             f"The grid is under-resolved: a spacing of {length / nx:.3g} x {width / nz:.3g} wall units, where a DNS "

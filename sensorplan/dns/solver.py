@@ -39,6 +39,12 @@ SCHEME = (
 
 
 class Solver:
+    _v_forcing: list[Array]
+    _g_forcing: list[Array]
+    _mean_forcing: list[Floats]
+    """Each holds this stage's forcing, then the last stage's."""
+    _sources_are_current: bool
+
     def __init__(self, setup: Setup, arrays: Arrays, state: State) -> None:
         self.setup, self.arrays = setup, arrays
         self.quadrature = Quadrature(depth=setup.re_tau, planes=setup.planes)
@@ -106,8 +112,9 @@ class Solver:
 
     def _advance_mean(self, stage: Stage) -> None:
         eigenvalues, length = self.even.eigenvalues, stage.explicit + stage.implicit
+        forcing, old_forcing = self._mean_forcing
         weights = (eigenvalues, np.zeros(2), *stage)
-        kernels.diffuse(..., (slice(None), None), slice(None), self.mean, *self._mean_forcing, *weights)
+        kernels.diffuse(..., (slice(None), None), slice(None), self.mean, forcing, old_forcing, *weights)
         response = length * self._integrals / (1 - stage.implicit * eigenvalues)
         if self.held_bulk_speed is not None:
             self.force = (self.held_bulk_speed - self.bulk_speed) * self.setup.re_tau / (self._integrals @ response)

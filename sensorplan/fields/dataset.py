@@ -64,7 +64,9 @@ class Dataset:
         nearest = min(self.heights, key=lambda height: abs(height - y_plus), default=math.inf)
         return nearest if abs(nearest - y_plus) <= HEIGHT_TOLERANCE * y_plus else None
 
-    def read(self, indices: Iterable[int], *, inputs: Sequence[str], heights: Sequence[float] = ()) -> Iterator[Snapshot]:
+    def read(
+        self, indices: Iterable[int], *, inputs: Sequence[str], heights: Sequence[float] = ()
+    ) -> Iterator[Snapshot]:
         """Yield snapshots one by one. Each of `heights` is one that the dataset holds."""
         for number, group in groupby(indices, key=lambda index: self._file_of[index]):
             path = self.paths[number]

@@ -1,0 +1,54 @@
+"""The `sensorplan` command, and its exit status: 0 done, 2 bad input, 1 anything else."""
+
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from sensorplan.cli import analyze, conditions, evaluate, export, inspect, layout, predict, simulate, train
+from sensorplan.common.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (layout, conditions, analyze, evaluate, predict, train, export, simulate, inspect):
+    app.command(command.__name__.rpartition(".")[2])(command.run)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"sensorplan {version('sensorplan')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Plan an array of wall sensors that estimates near-wall velocity.
+
+    Start with: sensorplan layout --condition aircraft
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # A scheduler's kill then tidies up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="sensorplan")
+    except (InputError, OSError) as error:
+        from sensorplan.cli.terminal import printable
+
+        typer.echo(f"Error: {printable(str(error))}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

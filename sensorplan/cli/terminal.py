@@ -1,0 +1,89 @@
+"""Progress on standard error, and results on standard output."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import rich.progress as bars
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from sensorplan.common.progress import Progress
+from sensorplan.common.records import Result
+from sensorplan.report.document import Block, Bullets, Notice, Paragraph, Table
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+R = TypeVar("R", bound=Result)
+_LOG_SECONDS = 30.0
+
+
+def printable(text: str) -> str:
+    """Control characters in a name or a file would otherwise drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def show(result: R, summary: Callable[[R], list[Block]], *, as_json: bool, files: Iterable[Path] = ()) -> None:
+    if as_json:
+        print(json.dumps(result.model_dump(mode="json"), indent=1))
+    else:
+        console = Console(highlight=False, width=None if sys.stdout.isatty() else 120)
+        for block in summary(result):
+            for line in _lines(block):
+                # Wrapping is left to the terminal, so that commands in a note can be copied whole.
+                console.print(line, soft_wrap=isinstance(line, Text) and not console.is_terminal)
+    if names := ", ".join(map(str, files)):
+        print(printable(f"Wrote {names}"), file=sys.stderr)
+
+
+def _lines(block: Block) -> list[RenderableType]:
+    match block:
+        case Paragraph(text):
+            return [Text(printable(text)), ""]
+        case Notice(text):
+            return [Text(printable(text), "bold"), ""]
+        case Bullets(entries) if entries:
+            return [*(Text(f"- {printable(entry)}") for entry in entries), ""]
+        case Table(header, rows, caption):
+            table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            for title in header:
+                table.add_column(Text(title), overflow="fold")
+            for row in rows:
+                table.add_row(*(Text(printable(cell)) for cell in row))
+            return [table, *[Text(printable(caption), "italic")] * bool(caption), ""]
+    return []
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """A bar with the time left on a terminal; in a log, a line now and then."""
+    console = Console(stderr=True)
+    columns = ("{task.description}", bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn(), "left")
+    display = bars.Progress(
+        *columns, console=console, transient=True, speed_estimate_period=120, disable=not console.is_terminal
+    )
+    tasks: dict[str, bars.TaskID] = {}
+    logged_at = time.monotonic()
+
+    def update(task: str, done: float, total: float) -> None:
+        nonlocal logged_at
+        if task not in tasks:
+            tasks[task] = display.add_task(task, total=total, completed=int(done))
+        display.update(tasks[task], completed=done, total=total)
+        if not console.is_terminal and time.monotonic() - logged_at > _LOG_SECONDS:
+            left = display.tasks[tasks[task]].time_remaining
+            print(f"{task}: {done / total:.0%}" + (f", {left / 60:.1f} minutes left" if left else ""), file=sys.stderr)
+            logged_at = time.monotonic()
+
+    with display:
+        yield update

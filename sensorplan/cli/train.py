@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sensorplan.cli import options as o
+
+
+def run(
+    data: Annotated[list[Path], Argument(metavar="DATA...", help="Dataset files or folders, with velocity.")],
+    arch: Annotated[str, Option(metavar="compact|paper", help="The network.")] = "compact",
+    height: Annotated[
+        str | None, Option(metavar="Y+", help="The plane to estimate. Default: the only one, or 15+.")
+    ] = None,
+    minutes: Annotated[float | None, Option(help="Budget on the clock. Default: 20.")] = None,
+    core_minutes: Annotated[float | None, Option(help="Budget in processor time, in place of --minutes.")] = None,
+    steps: Annotated[int | None, Option(help="Budget in steps, which makes a run repeatable.")] = None,
+    optimiser: Annotated[str, Option(metavar="soap|adam", help="soap needs far less time.")] = "soap",
+    seed: Annotated[int, Option(help="For the starting weights and the crops.")] = 0,
+    start_from: Annotated[
+        Path | None, Option(metavar="FILE", help="Start from the weights in this model.keras.")
+    ] = None,
+    out: o.Out = Path("sensorplan-out/train"),
+    resume: o.Resume = False,
+    force: o.Force = False,
+    json: o.Json = False,
+) -> None:
+    """Train a network and write it as ONNX. Needs sensorplan[train]."""
+    from sensorplan.cli.terminal import progress_display, show
+    from sensorplan.report.estimator import training_summary
+    from sensorplan.workflows.train import train
+
+    with progress_display() as progress:
+        result = train(
+            data,
+            arch=arch,
+            height=height,
+            minutes=minutes,
+            core_minutes=core_minutes,
+            steps=steps,
+            optimiser=optimiser,
+            seed=seed,
+            start_from=start_from,
+            out=out,
+            resume=resume,
+            force=force,
+            progress=progress,
+        )
+    show(result, training_summary, as_json=json, files=[result.onnx_file, result.keras_file])

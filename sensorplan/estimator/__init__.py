@@ -1,0 +1,1 @@
+"""Networks that estimate velocity from wall fields: training, ONNX export, inference and cards."""

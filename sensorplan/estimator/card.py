@@ -1,0 +1,86 @@
+"""The model card: all that is needed to use a network and to judge it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from sensorplan.common.records import DataIdentity, Record, Stored
+from sensorplan.fields.grid import Halo
+from sensorplan.fields.names import Planes
+
+METADATA_KEY = "sensorplan_card"
+
+
+class Scale(Record):
+    """A field's mean and rms in the training data, in wall units."""
+
+    mean: float
+    rms: PositiveFloat
+
+
+class Recipe(Record):
+    optimiser: str
+    learning_rate: float
+    batch: int
+    crop: int
+    """The side of each training crop's output, in grid points."""
+
+
+class Training(Record):
+    data: DataIdentity
+    first_time_plus: float
+    last_time_plus: float
+    """With `data.source`, the span of time tells whether other data overlaps the training data."""
+    recipe: Recipe
+    seed: int
+    steps: int
+    core_minutes: float
+    started_from: str | None = None
+
+
+class ModelCard(Stored):
+    architecture: str
+    parameters: int
+    inputs: tuple[str, ...]
+    halo: Halo
+    dx_plus: PositiveFloat
+    dz_plus: PositiveFloat
+    height_plus: PositiveFloat
+    re_tau: PositiveFloat
+    scales: dict[str, Scale]
+    training: Training
+    validation: DataIdentity
+    nmse: dict[str, float]
+    """On the validation snapshots, which follow the training ones after a gap."""
+
+    def standardise(self, planes: Planes, names: Sequence[str]) -> Planes:
+        """(name, z, x) in wall units to standard deviations about the training data's means."""
+        mean, rms = np.array([(self.scales[name].mean, self.scales[name].rms) for name in names], np.float32).T
+        return (planes - mean[:, None, None]) / rms[:, None, None]
+
+    @property
+    def summary(self) -> str:
+        training = self.training
+        return (
+            f"{self.architecture} at y+ = {self.height_plus:g}, {training.steps} steps of "
+            f"{training.recipe.optimiser} on data {training.data.fingerprint}"
+        )
+
+
+class ModelIdentity(Record):
+    """Which model a figure came from."""
+
+    name: str
+    fingerprint: str
+    card: ModelCard
+
+
+def read_card(keras_file: Path) -> ModelCard:
+    """A Keras file has no room for a card, so the card lies beside it."""
+    return ModelCard.load(card_path(keras_file), what=f"the model card that was written with {keras_file.name}")
+
+
+def card_path(keras_file: Path) -> Path:
+    return keras_file.with_suffix(".card.json")

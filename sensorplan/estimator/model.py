@@ -1,0 +1,94 @@
+"""A trained estimator, opened from its ONNX file."""
+
+import hashlib
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from google.protobuf.message import DecodeError
+
+from sensorplan.common import bundled
+from sensorplan.common.devices import Device
+from sensorplan.common.errors import InputError
+from sensorplan.common.files import PathLike
+from sensorplan.estimator.card import METADATA_KEY, ModelCard, ModelIdentity
+from sensorplan.estimator.runtime import open_session, provider
+from sensorplan.estimator.tiles import tiles
+from sensorplan.fields.grid import Grid, wrap
+from sensorplan.fields.names import HEIGHT_TOLERANCE, OUTPUTS, Planes
+
+MAX_FILE_BYTES = 1e9
+
+
+class Model:
+    """`name` is "compact", "paper", an ONNX file, or the folder that `train` wrote."""
+
+    def __init__(self, name: PathLike = "compact", *, height: float | None = None, device: Device = "auto") -> None:
+        self.path = _locate(name, height)
+        self.device = device
+        self._content = self.path.read_bytes()
+        self.graph = _parse(self.path, self._content)
+        self.card = _card(self.path, self.graph)
+        fingerprint = hashlib.sha256(self._content).hexdigest()[:16]
+        self.identity = ModelIdentity(name=self.path.stem, fingerprint=fingerprint, card=self.card)
+        if height is not None and not abs(height / self.card.height_plus - 1) <= HEIGHT_TOLERANCE:
+            raise InputError(
+                f"--height is {height:g}+, but {self.path} estimates y+ = {self.card.height_plus:g}. "
+                "Leave --height out, or give a model for that height."
+            )
+
+    @property
+    def reference(self) -> Planes:
+        """Each input's mean, as (input, 1, 1): the wall that says nothing."""
+        return np.array([self.card.scales[name].mean for name in self.card.inputs], np.float32)[:, None, None]
+
+    @property
+    def provider(self) -> str:
+        return provider(self._session)
+
+    def predict(self, wall: Planes, grid: Grid) -> Planes:
+        """From (input, z, x) on `grid` to (output, z, x) on `grid.interior(card.halo)`, in wall units."""
+        halo = self.card.halo
+        padded = wrap(wall, grid.wrap_width(halo))
+        shape = grid.interior(halo).shape
+        velocity = np.empty((len(OUTPUTS), *shape), np.float32)
+        for tile in tiles(shape, halo):
+            velocity[:, *tile.output] = self._session.run(None, {"wall": padded[None, :, *tile.input]})[0][0]
+        return velocity
+
+    @cached_property
+    def _session(self) -> onnxruntime.InferenceSession:
+        return open_session(self._content, self.device)
+
+
+def _locate(name: PathLike, height: float | None) -> Path:
+    if isinstance(name, str) and name.lower() in bundled.ARCHITECTURES:
+        return bundled.model_path(name.lower(), height)
+    path = Path(name) / "model.onnx" if Path(name).is_dir() else Path(name)
+    if not path.is_file():
+        raise InputError(f"The model {path} does not exist. Give compact, paper or the path of an ONNX file.")
+    if path.suffix.lower() == ".keras":
+        raise InputError(f"{path} is a Keras file. Turn it into ONNX first: sensorplan export {path}")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path} is larger than {MAX_FILE_BYTES / 1e9:g} GB, the limit for a model. Give an ONNX file."
+        )
+    return path
+
+
+def _parse(path: Path, content: bytes) -> onnx.ModelProto:
+    try:
+        graph = onnx.load_from_string(content)
+        onnx.checker.check_model(graph)
+    except (DecodeError, onnx.checker.ValidationError):
+        raise InputError(f"{path} is truncated or not an ONNX file. Copy or export it again.") from None
+    return graph
+
+
+def _card(path: Path, graph: onnx.ModelProto) -> ModelCard:
+    metadata = {entry.key: entry.value for entry in graph.metadata_props}
+    if METADATA_KEY not in metadata:
+        raise InputError(f"{path} carries no model card. Use a file written by `sensorplan train` or `export`.")
+    return ModelCard.parse(metadata[METADATA_KEY], origin=f"The card in {path}", what="a model card")

@@ -1,0 +1,65 @@
+"""The networks. All convolutions are unpadded, and fields are standardised with channels last."""
+
+from typing import Any
+
+from sensorplan.common.errors import InputError
+from sensorplan.estimator.backend import keras
+from sensorplan.estimator.card import Recipe, Scale
+from sensorplan.fields.grid import Halo
+from sensorplan.fields.names import OUTPUTS
+
+layers = keras.layers
+RECIPES = {
+    "compact": Recipe(optimiser="soap", learning_rate=3e-3, batch=2, crop=32),
+    "paper": Recipe(optimiser="soap", learning_rate=2e-3, batch=4, crop=32),
+}
+ADAM_LEARNING_RATE = 1e-3
+
+
+def build_network(architecture: str, inputs: int, *, seed: int) -> keras.Model:
+    keras.utils.set_random_seed(seed)
+    return {"compact": compact_network, "paper": paper_network}[architecture](inputs)
+
+
+def choose_recipe(architecture: str, optimiser: str) -> Recipe:
+    if architecture not in RECIPES:
+        raise InputError(f"--arch is {architecture!r}. Choose {' or '.join(RECIPES)}.")
+    if optimiser not in ("soap", "adam"):
+        raise InputError(f"--optimiser is {optimiser!r}. Choose soap or adam.")
+    adam = {"optimiser": "adam", "learning_rate": ADAM_LEARNING_RATE}
+    return RECIPES[architecture].model_copy(update=adam if optimiser == "adam" else {})
+
+
+def paper_network(inputs: int) -> keras.Model:
+    """The fully convolutional network of Guastoni et al. (2021), with a linear head."""
+    wall = features = keras.Input((None, None, inputs))
+    for width, side in ((64, 5), (128, 3), (256, 3), (256, 3), (128, 3)):
+        features = layers.Conv2D(width, side)(features)
+        features = layers.ReLU()(layers.BatchNormalization()(features))
+    return keras.Model(wall, layers.Conv2D(len(OUTPUTS), 3)(features), name="paper")
+
+
+def compact_network(inputs: int) -> keras.Model:
+    raise NotImplementedError
+
+
+def copy_weights(trained: keras.Model, network: keras.Model) -> None:
+    if [weight.shape for weight in trained.weights] != [weight.shape for weight in network.weights]:
+        raise InputError("--start-from holds another network. Give one with the same --arch and wall variables.")
+    network.set_weights(trained.get_weights())
+
+
+def halo_of(network: keras.Model) -> Halo:
+    side = 1001
+    _, nz, nx, _ = network.compute_output_shape((1, side, side, network.input_shape[-1]))
+    return Halo(z=(side - nz) // 2, x=(side - nx) // 2)
+
+
+def in_wall_units(network: keras.Model, scales: dict[str, Scale]) -> keras.Model:
+    """Put the standardisation around a network, so that it takes and gives wall units."""
+    inputs = [scale for name, scale in scales.items() if name not in OUTPUTS]
+    outputs = [scales[name] for name in OUTPUTS]
+    wall = keras.Input((None, None, len(inputs)), name="wall")
+    standardised: Any = layers.Rescaling([1 / s.rms for s in inputs], [-s.mean / s.rms for s in inputs])(wall)
+    velocity = layers.Rescaling([s.rms for s in outputs], [s.mean for s in outputs])(network(standardised))
+    return keras.Model(wall, velocity)

@@ -1,0 +1,56 @@
+"""onnxruntime sessions on the device that is really there."""
+
+import ctypes
+import sys
+from functools import cache
+
+import onnxruntime
+
+from sensorplan.common.devices import Device, check_device
+from sensorplan.common.errors import InputError
+
+OPSET = 17
+IR_VERSION = 8
+"""Set by hand: the onnx package defaults to a version that onnxruntime may not read yet."""
+_CUDA = "CUDAExecutionProvider"
+_CPU = "CPUExecutionProvider"
+_FATAL_ONLY = 4
+
+
+def open_session(graph: bytes, device: Device) -> onnxruntime.InferenceSession:
+    check_device(device)
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    # Idle threads would otherwise spin on the cores that the statistics need between runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    providers: list[object] = [_CPU]
+    if device != "cpu" and _cuda_is_present():
+        # TF32 keeps ten bits, too few for attributions that must add up.
+        providers.insert(0, (_CUDA, {"use_tf32": "0"}))
+    session = onnxruntime.InferenceSession(graph, options, providers=providers)
+    if device == "cuda" and provider(session) != _CUDA:
+        raise InputError(
+            "--device cuda needs an NVIDIA GPU and the CUDA libraries, and one of them is missing. "
+            'Use --device cpu or, in a clone of the project, run: pip install ".[cuda]"'
+        )
+    return session
+
+
+def provider(session: onnxruntime.InferenceSession) -> str:
+    return str(session.get_providers()[0])
+
+
+@cache
+def _cuda_is_present() -> bool:
+    """Ask the driver, since onnxruntime-gpu lists its CUDA provider even where there is no GPU."""
+    if _CUDA not in onnxruntime.get_available_providers():
+        return False
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    if driver.cuInit(0) != 0:
+        return False
+    onnxruntime.preload_dlls()
+    return True

@@ -1,0 +1,56 @@
+"""A finished study, as `analyze` returns and stores it and `layout` reads it."""
+
+from pathlib import Path
+from typing import Self
+
+from sensorplan.common.records import DataIdentity, Record, Result
+from sensorplan.estimator.card import ModelIdentity
+from sensorplan.fields.grid import Grid
+from sensorplan.importance.findings import ByPair, Claim, Example, Findings
+
+
+class OneTraining(Record):
+    """What one training of the network found, for the spread between trainings."""
+
+    model_fingerprint: str
+    seed: int
+    steps: int
+    snapshots: int
+    nmse: dict[str, float]
+    importance_share: ByPair[float]
+    median_size_plus: ByPair[tuple[float, float] | None]
+    """Length and width."""
+
+
+class Analysis(Findings, Result):
+    fits_data: bool
+    """False where the error is several times the card's, so that the explanation means little."""
+    claims: tuple[Claim, ...]
+    trainings: tuple[OneTraining, ...]
+    """This model and other trainings of its network; empty if there are no others."""
+    engine: str
+    provider: str
+    grid: Grid
+    data: DataIdentity
+    model: ModelIdentity
+    example: Example
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """From the JSON file, or the folder that holds it."""
+        file = path / "analysis.json" if path.is_dir() else path
+        return cls.load(file, what="an analysis written by `sensorplan analyze`")
+
+    def as_training(self) -> OneTraining:
+        return OneTraining(
+            model_fingerprint=self.model.fingerprint,
+            seed=self.model.card.training.seed,
+            steps=self.model.card.training.steps,
+            snapshots=self.data.snapshots,
+            nmse=self.nmse,
+            importance_share=self.importance_share,
+            median_size_plus={
+                output: {name: top.median_size for name, top in by_input.items()}
+                for output, by_input in self.clusters.items()
+            },
+        )

@@ -1,0 +1,81 @@
+"""The reference engine: `shap.DeepExplainer` on TensorFlow."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from sensorplan.common.errors import require_extra
+from sensorplan.estimator import layers
+from sensorplan.estimator.model import Model
+from sensorplan.fields.grid import Grid, Halo, fold, wrap
+from sensorplan.fields.names import OUTPUTS, Planes
+from sensorplan.importance.explainer import Explanation
+
+require_extra("train", "keras", "tensorflow", "shap", needed_for="--engine shap")
+
+from sensorplan.estimator.backend import keras  # noqa: E402
+
+
+class ShapExplainer:
+    """The truth is a second input with itself as background, so that it earns no attribution."""
+
+    provider = "TensorFlow"
+
+    def __init__(self, network: Callable[[Any], Any], *, reference: Planes, halo: Halo, grid: Grid) -> None:
+        """`network` maps wall units to wall units, channels last."""
+        import shap
+
+        self._width = grid.wrap_width(halo)
+        self._reference = wrap(np.broadcast_to(reference, (len(reference), *grid.shape)), self._width)
+        wall = keras.Input(_channels_last(self._reference).shape[1:])
+        truth = keras.Input((*grid.interior(halo).shape, len(OUTPUTS)))
+        estimate = network(wall)
+        self._network = keras.Model(wall, estimate)
+        errors = keras.Model([wall, truth], keras.ops.mean(keras.ops.square(estimate - truth), axis=(1, 2)))
+        background = [_channels_last(self._reference), np.zeros((1, *truth.shape[1:]), np.float32)]
+        with warnings.catch_warnings(action="ignore"):
+            self._shap = shap.DeepExplainer(errors, background)
+        self.reference_estimate = self._estimate(self._reference)[:, :1, :1]
+
+    @classmethod
+    def from_model(cls, model: Model, grid: Grid) -> Self:
+        network = layers.read_layers(model.graph, inputs=len(model.card.inputs))
+        return cls(lambda wall: _in_keras(network, wall), reference=model.reference, halo=model.card.halo, grid=grid)
+
+    def attributions(self, wall: Planes, truth: Planes) -> Planes:
+        self._shap.explainer.data = [_channels_last(self._reference), _channels_last(truth)]
+        with warnings.catch_warnings(action="ignore"):
+            # shap's own check is absolute, and so depends on the unit; the study makes a relative one.
+            values = self._shap.shap_values(
+                [_channels_last(wrap(wall, self._width)), _channels_last(truth)], check_additivity=False
+            )
+        return fold(values[0][0].transpose(3, 2, 0, 1).astype(np.float32), self._width)
+
+    def explain(self, wall: Planes, truth: Planes) -> Explanation:
+        return Explanation(self.attributions(wall, truth), self._estimate(wrap(wall, self._width)))
+
+    def _estimate(self, padded: Planes) -> Planes:
+        return np.asarray(self._network(_channels_last(padded)))[0].transpose(2, 0, 1)
+
+
+def _channels_last(planes: Planes) -> Planes:
+    return np.ascontiguousarray(planes.transpose(1, 2, 0)[None], np.float32)
+
+
+def _in_keras(network: layers.Layers, wall: Any) -> Any:
+    values = {layers.INPUT: wall}
+    for name, layer in network.items():
+        match layer:
+            case layers.Convolution(source, kernel, bias):
+                convolution = keras.layers.Conv2D(len(kernel), kernel.shape[2:])
+                values[name] = convolution(values[source])
+                convolution.set_weights([kernel.transpose(2, 3, 1, 0), bias])
+            case layers.Relu(source):
+                values[name] = keras.ops.relu(values[source])
+            case layers.Crop(source, z, x):
+                values[name] = keras.layers.Cropping2D(((z, z), (x, x)))(values[source])
+            case layers.Sum(left, right):
+                values[name] = values[left] + values[right]
+    return values[name]

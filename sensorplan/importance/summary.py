@@ -1,0 +1,139 @@
+"""From the merged tally to findings."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from sensorplan.common.packed import Packed
+from sensorplan.estimator.card import ModelCard
+from sensorplan.estimator.scoring import normalising_variance
+from sensorplan.fields.grid import Grid
+from sensorplan.fields.names import OUTPUTS
+from sensorplan.importance import definitions as d
+from sensorplan.importance import findings as f
+from sensorplan.importance.tally import Bins, Tally, mid_quantiles
+
+Pair = tuple[int, int]
+_FEWEST_FOR_PERCENTILE = 100
+_QUADRANTS = {"outward": (1, 1), "ejection": (0, 1), "inward": (0, 0), "sweep": (1, 0)}
+
+
+def summarise(tally: Tally, card: ModelCard, grid: Grid) -> f.Findings:
+    def by_pair(make: Callable[[Pair], f.T]) -> f.ByPair[f.T]:
+        return {output: {name: make((o, i)) for i, name in enumerate(card.inputs)} for o, output in enumerate(OUTPUTS)}
+
+    points, magnitude = tally["points"], tally["magnitude_sum"]
+    mean = tally["truth_sum"] / points
+    variance = normalising_variance(tally["truth_square_sum"] / points - mean**2, mean, card.scales)
+    squared_error = tally["error_square_sum"] / points
+    peak = np.maximum(tally["largest_standard_velocity"], 1) * [card.scales[name].rms for name in OUTPUTS]
+    total = magnitude.sum(axis=1, keepdims=True)
+    share = magnitude / np.where(total > 0, total, 1)
+    overlap = {side: tally[f"important_and_intense_{side}"] / tally["important_points"] for side in ("input", "output")}
+    removed = int(tally.get("removal_snapshots", 0))
+    return f.Findings(
+        nmse=dict(zip(OUTPUTS, (squared_error / variance).tolist(), strict=True)),
+        paper_error=float(_paper_error(squared_error, peak)),
+        additivity_error=float(tally["largest_additivity_error"]),
+        importance_share=by_pair(lambda pair: float(share[pair])),
+        clusters=by_pair(lambda pair: _top_clusters(tally, pair, grid)),
+        clusters_by_decile=by_pair(lambda pair: tuple(tally["by_decile"][pair].tolist())),
+        blocks=len(_block_sizes(tally)),
+        importance_p99=by_pair(lambda pair: _percentile_curve(tally["importance_by_value"][pair])),
+        overlap=by_pair(lambda pair: f.Overlap(input=overlap["input"][pair], output=overlap["output"][pair])),
+        removal=by_pair(lambda pair: _removal(tally, pair, variance, peak)) if removed else None,
+        removal_snapshots=removed,
+        densities={
+            "importance": _density(tally["importance_by_value"], d.INPUT_BINS, d.IMPORTANCE_BINS),
+            "inputs": _density(tally["first_input_against_each"], d.INPUT_BINS, d.INPUT_BINS),
+            **{
+                name: _density(tally[f"joint_{name}"], bins, d.CLUSTER_IMPORTANCE_BINS)
+                for name, bins in d.CLUSTER_BINS.items()
+            },
+        },
+    )
+
+
+def _paper_error(squared_error: np.ndarray, peak: np.ndarray) -> np.ndarray:
+    return d.PAPER_U_TAU * (squared_error / peak).mean(axis=-1)
+
+
+def _block_sizes(tally: Tally) -> list[np.ndarray]:
+    return [counts for name, counts in sorted(tally.items()) if name.startswith("sizes_of_block")]
+
+
+def _top_clusters(tally: Tally, pair: Pair, grid: Grid) -> f.TopClusters:
+    sizes = tally["sizes"][:, *pair]
+    spacings = (grid.dx_plus, grid.dz_plus)
+    length, width = (
+        _size([block[pair][axis] for block in _block_sizes(tally)], spacing) for axis, spacing in enumerate(spacings)
+    )
+    sensitivity = []
+    for variant, counts in zip(d.VARIANTS, sizes, strict=True):
+        medians = [
+            _median(along) * spacing if along.any() else None for along, spacing in zip(counts, spacings, strict=True)
+        ]
+        sensitivity.append(
+            f.Sensitivity(
+                top_share=variant.top_share,
+                smallest_area_plus2=variant.smallest_area_plus,
+                median_length_plus=medians[0],
+                median_width_plus=medians[1],
+            )
+        )
+    count, signs = int(sizes[0, 0].sum()), tally["top_by_sign_of_u_and_v"][pair]
+    quartiles = [d.MAGNITUDE_BINS.quantile(tally["top_input_magnitude"][pair], share) for share in (0.25, 0.5, 0.75)]
+    return f.TopClusters(
+        count=count,
+        length_plus=length,
+        width_plus=width,
+        sensitivity=tuple(sensitivity),
+        share_in_paper_range=tally["top_in_paper_range"][pair][1] / count if count else None,
+        mean_input_quartiles=tuple(quartile or 0.0 for quartile in quartiles) if count else None,
+        low_speed_share=signs[0].sum() / signs.sum() if count else None,
+        quadrant_shares={name: signs[cell] / signs.sum() for name, cell in _QUADRANTS.items()} if count else None,
+    )
+
+
+def _median(counts: np.ndarray) -> float:
+    return float(mid_quantiles(counts, [0.5])[0])
+
+
+def _size(blocks: Sequence[np.ndarray], spacing: float) -> f.Size | None:
+    blocks = [counts for counts in blocks if counts.any()]
+    if not blocks:
+        return None
+    p5, median, p95 = mid_quantiles(np.sum(blocks, axis=0), [0.05, 0.5, 0.95]) * spacing
+    interval = None
+    if len(blocks) > 1:
+        error = np.std([_median(counts) for counts in blocks], ddof=1) / np.sqrt(len(blocks)) * spacing
+        half = stdtrit(len(blocks) - 1, 0.975) * error
+        interval = (max(0.0, median - half), median + half)
+    return f.Size(p5=p5, median=median, p95=p95, median_interval=interval)
+
+
+def _percentile_curve(counts: np.ndarray) -> f.Curve:
+    """The end bins are open, and so have no position."""
+    rows = counts[1:-1]
+    percentiles = (
+        d.IMPORTANCE_BINS.quantile(row, 0.99) if row.sum() >= _FEWEST_FOR_PERCENTILE else None for row in rows
+    )
+    return f.Curve(x=tuple(d.INPUT_BINS.centres[1:-1]), y=tuple(percentiles))
+
+
+def _removal(tally: Tally, pair: Pair, variance: np.ndarray, peak: np.ndarray) -> f.Removal:
+    output, count = pair[0], tally["removal_snapshots"]
+    errors = {order: tally[f"removal_{order}"][pair] / count for order in d.REMOVED_SHARES}
+    return f.Removal(
+        nmse={
+            order: f.Curve(x=shares, y=tuple(errors[order][:, output] / variance[output]))
+            for order, shares in d.REMOVED_SHARES.items()
+        },
+        paper_error=f.Curve(x=d.REMOVED_SHARES["most"], y=tuple(_paper_error(errors["most"], peak))),
+        half_error_share=f.Curve(x=d.REMOVED_SHARES["most"], y=tuple(tally["half_error_share"][pair] / count)),
+    )
+
+
+def _density(counts: np.ndarray, x: Bins, y: Bins) -> f.Density:
+    return f.Density(x_edges=tuple(x.edges.round(6)), y_edges=tuple(y.edges.round(6)), counts=Packed.of(counts))

@@ -1,0 +1,69 @@
+"""Statistics that merge: named arrays of counts, sums and maxima."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Tally(dict[str, np.ndarray]):
+    def merge(self, other: Mapping[str, np.ndarray]) -> None:
+        """Add `other` in. Entries named "largest..." keep the maximum."""
+        for name, values in other.items():
+            combine = np.maximum if name.startswith("largest") else np.add
+            self[name] = combine(self[name], values) if name in self else values
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Equal bins, in the value or its logarithm. The two end bins take all that lies beyond them."""
+
+    low: float
+    high: float
+    count: int
+    logarithmic: bool = False
+
+    @property
+    def edges(self) -> NDArray[np.float64]:
+        return (np.geomspace if self.logarithmic else np.linspace)(self.low, self.high, self.count + 1)
+
+    @property
+    def centres(self) -> NDArray[np.float64]:
+        edges = self.edges
+        return np.sqrt(edges[1:] * edges[:-1]) if self.logarithmic else (edges[1:] + edges[:-1]) / 2
+
+    def index(self, values: np.ndarray) -> NDArray[np.int64]:
+        values = np.clip(values, self.low, self.high)
+        if self.logarithmic:
+            share = np.log(values / self.low) / float(np.log(self.high / self.low))
+        else:
+            share = (values - self.low) / (self.high - self.low)
+        return np.minimum((share * self.count).astype(np.int64), self.count - 1)
+
+    def quantile(self, counts: np.ndarray, share: float) -> float | None:
+        """Interpolated within its bin; None where there are no counts."""
+        if not counts.any():
+            return None
+        below = np.concatenate([[0], np.cumsum(counts)]) / counts.sum()
+        last = int(np.searchsorted(below, share))
+        return float(np.interp(share, below[last - 1 : last + 1], self.edges[last - 1 : last + 1]))
+
+
+def count_cells(shape: tuple[int, ...], *indices: np.ndarray) -> NDArray[np.int64]:
+    """A histogram from each sample's bin along every axis."""
+    cells = np.ravel_multi_index(indices, shape).ravel()
+    return np.bincount(cells, minlength=int(np.prod(shape))).reshape(shape)
+
+
+def mid_quantiles(counts: np.ndarray, shares: Sequence[float]) -> NDArray[np.float64]:
+    """Quantiles of whole numbers from their counts, by Parzen's mid-distribution.
+
+    They move smoothly with the counts, where plain quantiles of sizes on a grid jump by a whole cell.
+
+    >>> mid_quantiles(np.array([0, 0, 3, 1]), [0.05, 0.5]).tolist()
+    [2.0, 2.25]
+    """
+    values = np.flatnonzero(counts)
+    middles = (np.cumsum(counts[values]) - counts[values] / 2) / counts.sum()
+    return np.interp(shares, middles, values)

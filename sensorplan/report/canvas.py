@@ -1,0 +1,111 @@
+"""What all figures share: size, type, colour-blind-safe colours, and fields drawn to scale."""
+
+import io
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from sensorplan.fields.grid import Grid
+
+P = ParamSpec("P")
+WIDTH = 7.0
+COLOURS = {"p": "#D55E00", "tau_x": "#0072B2", "tau_z": "#009E73"}
+"""From Okabe and Ito's palette."""
+MARKERS = {"p": "o", "tau_x": "s", "tau_z": "^"}
+SYMBOLS = {"p": "p", "tau_x": "τx", "tau_z": "τz", "u": "u", "v": "v", "w": "w"}
+SIGMA = "\N{GREEK SMALL LETTER SIGMA}"
+DIVERGING, SEQUENTIAL = "RdBu_r", "cividis"
+_STYLE: Any = {
+    "font.size": 7.5,
+    "axes.titlesize": 8,
+    "axes.titlepad": 3,
+    "axes.titley": 1.0,
+    "axes.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3,
+    "text.parse_math": False,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+}
+
+
+def drawing(draw: Callable[P, Figure]) -> Callable[P, bytes]:
+    """Run a function that builds a figure in the house style, and return PNG."""
+
+    @wraps(draw)
+    def as_png(*arguments: P.args, **options: P.kwargs) -> bytes:
+        with matplotlib.style.context(["default", _STYLE]), io.BytesIO() as png:
+            draw(*arguments, **options).savefig(png, dpi=170, pil_kwargs={"compress_level": 3})
+            return png.getvalue()
+
+    return as_png
+
+
+def panels(
+    rows: int,
+    columns: int,
+    *,
+    aspect: float,
+    shared: bool = True,
+    right: float = 0.12,
+    top: float = 0.22,
+    left: float = 0.55,
+) -> tuple[Figure, Any]:
+    """A grid of axes whose height is `aspect` times their width. Margins are set in inches: layout engines are slow."""
+    gap_x, gap_y, bottom = (0.14, 0.27, 0.42) if shared else (0.58, 0.62, 0.42)
+    width = (WIDTH - left - right - gap_x * (columns - 1)) / columns
+    total = top + bottom + rows * width * aspect + gap_y * (rows - 1)
+    figure = Figure(figsize=(WIDTH, total))
+    margins = {"left": left / WIDTH, "right": 1 - right / WIDTH, "bottom": bottom / total, "top": 1 - top / total}
+    spacing = {"wspace": gap_x / width, "hspace": gap_y / (width * aspect)}
+    axes = figure.subplots(rows, columns, squeeze=False, sharex=shared, sharey=shared, gridspec_kw=margins | spacing)
+    for each in axes.flat:
+        for axis in (each.xaxis, each.yaxis):
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    return figure, axes
+
+
+def label_edges(axes: Any, *, x: str, y: str) -> None:
+    for each in axes[-1]:
+        each.set_xlabel(x)
+    for each in axes[:, 0]:
+        each.set_ylabel(y)
+
+
+def logarithmic(axes: Axes, which: str, ticks: Sequence[float]) -> None:
+    axes.set(**{f"{which}scale": "log"})
+    axis = getattr(axes, f"{which}axis")
+    axis.set_ticks(ticks)
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def colour_bar(figure: Figure, image: ScalarMappable, beside: Any, label: str, **options: Any) -> None:
+    """In the right margin, as tall as the given axes together."""
+    boxes = [axes.get_position(original=True) for axes in np.ravel(beside)]
+    bottom, top = min(box.y0 for box in boxes), max(box.y1 for box in boxes)
+    slot = figure.add_axes((max(box.x1 for box in boxes) + 0.1 / WIDTH, bottom, 0.1 / WIDTH, top - bottom))
+    figure.colorbar(image, cax=slot, label=label, **options).minorticks_off()
+
+
+def field_aspect(shape: tuple[int, ...], grid: Grid) -> float:
+    """Kept within bounds that fit a page; `show_field` keeps the field itself to scale."""
+    return float(np.clip(shape[-2] * grid.dz_plus / (shape[-1] * grid.dx_plus), 0.3, 0.85))
+
+
+def show_field(axes: Axes, plane: np.ndarray, grid: Grid, title: str, **colours: Any) -> ScalarMappable:
+    """As seen from the flow: x to the right, z down the page."""
+    nz, nx = plane.shape
+    extent = (-grid.dx_plus / 2, (nx - 0.5) * grid.dx_plus, (nz - 0.5) * grid.dz_plus, -grid.dz_plus / 2)
+    axes.set_title(title)
+    return axes.imshow(
+        plane, extent=extent, interpolation="nearest", **(colours or {"cmap": DIVERGING, "vmin": -3, "vmax": 3})
+    )

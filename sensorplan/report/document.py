@@ -1,0 +1,73 @@
+"""One description of a report's content, from which the terminal view, the HTML and the PDF are drawn.
+
+All text is plain: each renderer keeps it from being read as markup.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sensorplan.common.records import DataIdentity, Result
+from sensorplan.estimator.card import ModelIdentity
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A verdict or a warning, which stands out."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    entries: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    caption: str
+
+
+Block = Heading | Paragraph | Notice | Bullets | Table | Picture
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    blocks: Sequence[Block]
+
+
+def provenance(result: Result, *, data: DataIdentity | None = None, model: ModelIdentity | None = None) -> list[Block]:
+    options = ", ".join(f"{name} = {value}" for name, value in result.options.items() if value is not None)
+    rows = [["sensorplan", result.sensorplan_version], ["Options", options or "defaults"]]
+    if data is not None:
+        files = ", ".join(data.files) if len(data.files) <= 3 else f"{data.files[0]} to {data.files[-1]}"
+        rows += [
+            ["Data", f"{data.snapshots} snapshots of {files}; fingerprint {data.fingerprint}"],
+            ["Source", data.source],
+        ]
+    if model is not None:
+        card = model.card
+        rows += [
+            ["Model", f"{model.name}, {card.parameters:,} parameters; fingerprint {model.fingerprint}"],
+            ["Training", f"{card.summary}, seed {card.training.seed}"],
+        ]
+    return [Heading("Provenance"), Table(["Item", "Value"], rows)]

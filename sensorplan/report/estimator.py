@@ -1,0 +1,48 @@
+"""What `train`, `export`, `evaluate` and `predict` say when they finish."""
+
+from sensorplan.report.document import Block, Notice, Paragraph
+from sensorplan.report.wording import errors
+from sensorplan.workflows.evaluate import EvaluateResult
+from sensorplan.workflows.export import ExportResult
+from sensorplan.workflows.predict import PredictResult
+from sensorplan.workflows.train import TrainResult
+
+
+def training_summary(result: TrainResult) -> list[Block]:
+    card = result.card
+    return [
+        Paragraph(
+            f"Trained the {card.architecture} network for y+ = {card.height_plus:g} from {', '.join(card.inputs)}: "
+            f"{card.training.steps:,} steps in {card.training.core_minutes:.1f} core-minutes, on "
+            f"{card.training.data.snapshots} snapshots. NMSE on {card.validation.snapshots} later ones: "
+            f"{errors(card.nmse)}."
+        ),
+        *export_summary(result),
+    ]
+
+
+def export_summary(result: ExportResult | TrainResult) -> list[Block]:
+    return [
+        Paragraph(f"The ONNX file agrees with Keras to {result.export_difference:.0e}, and carries its model card.")
+    ]
+
+
+def evaluation_summary(result: EvaluateResult) -> list[Block]:
+    return [
+        *map(Notice, result.notes),
+        Paragraph(
+            f"NMSE of {result.model.name} at y+ = {result.model.card.height_plus:g} on {result.data.snapshots} "
+            f"snapshots: {errors(result.nmse)}. On its card: {errors(result.model.card.nmse)}. Run on "
+            f"{result.provider}."
+        ),
+    ]
+
+
+def prediction_summary(result: PredictResult) -> list[Block]:
+    return [
+        *map(Notice, result.notes),
+        Paragraph(
+            f"Estimated u, v and w at y+ = {result.model.card.height_plus:g} for {result.data.snapshots} snapshots of "
+            f"{result.grid.nx} x {result.grid.nz} points, with {result.model.name} on {result.provider}."
+        ),
+    ]

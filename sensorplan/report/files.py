@@ -1,0 +1,36 @@
+"""Writing a result's files into a folder."""
+
+from importlib import import_module
+from pathlib import Path
+
+from sensorplan.common.errors import InputError
+from sensorplan.common.files import PathLike, make_folder, write_bytes
+from sensorplan.common.records import Result
+from sensorplan.report.html import render_html
+from sensorplan.report.pdf import render_pdf
+
+# By name, so that saving one kind of result does not import what the others need.
+_REPORTS = {
+    "Analysis": ("analysis", "analysis_document"),
+    "LayoutResult": ("layout", "layout_document"),
+    "InspectResult": ("inspection", "inspection_document"),
+}
+
+
+def save(result: Result, out: PathLike) -> list[Path]:
+    """Write the JSON, HTML and PDF of a result of `analyze`, `layout` or `inspect`, and a layout's coordinates."""
+    if type(result).__name__ not in _REPORTS:
+        raise InputError(
+            "Only analyze, layout and inspect have reports. For other results use result.model_dump_json()."
+        )
+    stem, module = _REPORTS[type(result).__name__]
+    folder = Path(out)
+    make_folder(folder)
+    # First the result itself: it may have taken hours, and the reports can be drawn from it again.
+    files = [write_bytes(folder / f"{stem}.json", result.model_dump_json(indent=1).encode())]
+    reports = import_module(f"sensorplan.report.{module}")
+    document = reports.document(result)
+    contents = {f"{stem}.html": render_html(document).encode(), f"{stem}.pdf": render_pdf(document)}
+    if stem == "layout":
+        contents["coordinates.csv"] = reports.text.coordinates_csv(result).encode()
+    return files + [write_bytes(folder / name, content) for name, content in contents.items()]

@@ -1,0 +1,31 @@
+"""A document as PDF, through Typst. Text goes in as data, never as source."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import matplotlib
+import typst
+
+from sensorplan.report.document import Document, Picture
+
+_TEMPLATE = Path(__file__).parent / "templates" / "report.typ"
+# The figures' own typeface, so that the PDF is the same on every machine.
+_FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
+
+
+def render_pdf(document: Document) -> bytes:
+    with tempfile.TemporaryDirectory() as name:
+        folder, blocks = Path(name), []
+        for number, block in enumerate(document.blocks):
+            content = asdict(block) | {"kind": type(block).__name__}
+            if isinstance(block, Picture):
+                content["png"] = f"{number}.png"
+                (folder / content["png"]).write_bytes(block.png)
+            blocks.append(content)
+        content = {"title": document.title, "subtitle": document.subtitle, "blocks": blocks}
+        (folder / "content.json").write_text(json.dumps(content))
+        source = str(shutil.copy(_TEMPLATE, folder))
+        return typst.compile(source, font_paths=[str(_FONTS)], ignore_system_fonts=True)

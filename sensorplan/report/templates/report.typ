@@ -1,0 +1,47 @@
+#let report = json("content.json")
+#let muted = rgb("#4a5565")
+#set document(title: report.title)
+#set page(paper: "a4", margin: (x: 18mm, y: 19mm), footer: context text(7.5pt, fill: muted)[
+  #report.title #h(1fr) #counter(page).display("1 / 1", both: true)
+])
+#set text(font: "DejaVu Sans", size: 8.8pt, fill: rgb("#1c2430"))
+#set figure(gap: 4pt)
+#show heading: set text(size: 11.5pt, fill: rgb("#0b4f7c"))
+#show heading: set block(above: 16pt, below: 8pt)
+#show figure: set block(above: 12pt, below: 12pt)
+#show figure.caption: it => align(left, text(7.8pt, fill: muted)[*#it.supplement #context it.counter.display().* #it.body])
+
+#text(17pt, weight: "bold", report.title) \
+#text(fill: muted, report.subtitle)
+
+#for item in report.blocks {
+  if item.kind == "Heading" {
+    heading(item.text)
+  } else if item.kind == "Paragraph" {
+    block(sticky: true, par(item.text))
+  } else if item.kind == "Notice" {
+    block(width: 100%, fill: rgb("#fff4dc"), stroke: (left: 3pt + rgb("#e69f00")), inset: 7pt, item.text)
+  } else if item.kind == "Bullets" {
+    list(..item.entries)
+  } else if item.kind == "Table" {
+    // Columns share the width by the root of their longest text, so that short ones are not squeezed.
+    let widths = range(item.header.len()).map(column => {
+      calc.pow(calc.max(..(item.header, ..item.rows).map(row => row.at(column).len()), 5), 0.6) * 1fr
+    })
+    block(breakable: item.rows.len() > 14, {
+      set text(7.8pt)
+      set table.cell(breakable: false)
+      table(
+        columns: widths,
+        inset: (x: 4pt, y: 3.5pt),
+        stroke: (x, y) => (bottom: 0.4pt + rgb("#d5dbe3")),
+        fill: (x, y) => if y == 0 { rgb("#eef2f6") },
+        table.header(..item.header.map(strong)),
+        ..item.rows.flatten(),
+      )
+      if item.caption != "" { block(above: 5pt, text(fill: muted, item.caption)) }
+    })
+  } else if item.kind == "Picture" {
+    figure(image(item.png, width: 100%), caption: item.caption)
+  }
+}

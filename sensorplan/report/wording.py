@@ -1,0 +1,47 @@
+"""Numbers and names as a reader wants them. ASCII only, so that any terminal shows them."""
+
+import math
+from collections.abc import Mapping
+
+QUANTITIES = {"p": "Pressure", "tau_x": "Streamwise shear", "tau_z": "Spanwise shear"}
+_PREFIXES = {-3: "n", -2: "u", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """
+    >>> rounded(27144.3, 2), rounded(0.0270, 3), rounded(9.996)
+    ('27,000', '0.0270', '10.0')
+    """
+    value = float(f"{value:.{digits}g}")
+    if value == 0:
+        return "0"
+    decade = math.floor(math.log10(abs(value)))
+    return f"{value:,.{max(0, digits - 1 - decade)}f}" if -4 <= decade < 7 else f"{value:.{digits - 1}e}"
+
+
+def si(value: float, unit: str, digits: int = 3) -> str:
+    """
+    >>> si(6.502e-6, "m", 2), si(359e3, "Hz")
+    ('6.5 um', '359 kHz')
+    """
+    thousands = _thousands(float(f"{value:.{digits}g}"))
+    return f"{rounded(value / 1000**thousands, digits)} {_PREFIXES[thousands]}{unit}"
+
+
+def si_pair(first: float, second: float, unit: str, digits: int = 3, joint: str = "x") -> str:
+    """
+    >>> si_pair(1.06e-3, 5.2e-4, "m", 2)
+    '1.1 x 0.52 mm'
+    """
+    thousands = _thousands(max(first, second))
+    sides = (rounded(side / 1000**thousands, digits) for side in (first, second))
+    return f" {joint} ".join(sides) + f" {_PREFIXES[thousands]}{unit}"
+
+
+def errors(nmse: Mapping[str, float]) -> str:
+    each = ", ".join(f"{name} {value:.3f}" for name, value in nmse.items())
+    return f"{each} (mean {sum(nmse.values()) / len(nmse):.3f})"
+
+
+def _thousands(value: float) -> int:
+    return min(3, max(-3, math.floor(math.log10(abs(value)) / 3 + 1e-9))) if value else 0

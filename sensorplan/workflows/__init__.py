@@ -1,0 +1,1 @@
+"""One function a command, joining the packages below, each with its result type."""

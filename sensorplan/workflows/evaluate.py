@@ -1,0 +1,46 @@
+"""`evaluate`: a model's error on data with known velocity."""
+
+from sensorplan.common.devices import Device
+from sensorplan.common.files import PathLike
+from sensorplan.common.progress import Progress, silent
+from sensorplan.common.records import DataIdentity, Result
+from sensorplan.conditions.quantities import Typed
+from sensorplan.estimator.card import ModelIdentity
+from sensorplan.estimator.scoring import Score, misfit_note
+from sensorplan.fields.dataset import DataPaths
+from sensorplan.workflows.data import open_job
+
+
+class EvaluateResult(Result):
+    nmse: dict[str, float]
+    mean_nmse: float
+    provider: str
+    data: DataIdentity
+    model: ModelIdentity
+
+
+def evaluate(
+    data: DataPaths | None = None,
+    *,
+    model: PathLike = "compact",
+    height: Typed | None = None,
+    snapshots: int | None = None,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> EvaluateResult:
+    """Score `model` on `data` (the bundled sample by default), or on `snapshots` spread evenly over it."""
+    job = open_job(data, model=model, height=height, snapshots=snapshots, device=device, scored=True)
+    score = Score(job.model.card.scales)
+    for done, (wall, truth) in enumerate(job.feed.snapshots(job.indices), 1):
+        score.add(job.model.predict(wall, job.feed.grid), truth)
+        progress("Scoring", done, len(job.indices))
+    nmse = score.nmse
+    return EvaluateResult(
+        options={"model": job.model.identity.name, "height": height, "snapshots": snapshots, "device": device},
+        notes=(*misfit_note(nmse, job.model.card, train_command=job.feed.train_command), *job.notes),
+        nmse=nmse,
+        mean_nmse=sum(nmse.values()) / len(nmse),
+        provider=job.model.provider,
+        data=job.feed.dataset.identity(job.indices),
+        model=job.model.identity,
+    )

@@ -1,0 +1,107 @@
+"""`inspect`: a dataset's statistics beside published ones, and pictures of its fields."""
+
+import numpy as np
+
+from sensorplan.common.packed import Packed
+from sensorplan.common.progress import Progress, silent
+from sensorplan.common.records import DataIdentity, Record, Result
+from sensorplan.fields import published
+from sensorplan.fields.dataset import DataPaths, Dataset
+from sensorplan.fields.grid import Grid
+from sensorplan.fields.names import HEIGHT_TOLERANCE, OUTPUTS
+from sensorplan.fields.spectra import power_spectrum
+from sensorplan.fields.statistics import Moments
+from sensorplan.workflows.data import open_dataset
+
+_PICTURE_SIDE = 256
+
+
+class FieldStatistics(Record):
+    name: str
+    height_plus: float
+    mean: float
+    rms: float
+    published_rms: float | None
+
+
+class InspectResult(Result):
+    data: DataIdentity
+    grid: Grid
+    heights_plus: tuple[float, ...]
+    first_time_plus: float
+    last_time_plus: float
+    fields: tuple[FieldStatistics, ...]
+    bulk_speed_plus: float | None
+    """Known for data written by `simulate`."""
+    published: published.Published
+    spectrum_x: tuple[tuple[float, ...], ...]
+    spectrum_z: tuple[tuple[float, ...], ...]
+    """For each wall field, the share of its variance in each mode from the first up."""
+    pictures: Packed
+    """A corner of the last snapshot of each of `fields`, in standard deviations."""
+
+
+def inspect(
+    data: DataPaths | None = None, *, snapshots: int | None = None, progress: Progress = silent
+) -> InspectResult:
+    """Read `data` through (or `snapshots` spread over it), refusing any fault, and measure it."""
+    dataset, notes = open_dataset(data)
+    indices, grid = dataset.spread(snapshots), dataset.grid
+    labels = [(name, 0.0) for name in dataset.inputs] + [(name, y) for y in dataset.heights for name in OUTPUTS]
+    moments, spectra = Moments(len(labels)), [np.zeros(()), np.zeros(())]
+    for done, snapshot in enumerate(dataset.read(indices, inputs=dataset.inputs, heights=dataset.heights), 1):
+        planes = np.concatenate(snapshot)
+        moments.add(planes)
+        for axis, periodic in ((-2, grid.periodic_z), (-1, grid.periodic_x)):
+            spectra[axis] = spectra[axis] + power_spectrum(snapshot.wall, axis=axis, periodic=periodic)
+        progress("Reading snapshots", done, len(indices))
+
+    reference, rms = published.nearest_published(dataset.re_tau), np.where(moments.rms > 0, moments.rms, 1)
+    fields = tuple(
+        FieldStatistics(
+            name=name,
+            height_plus=y,
+            mean=mean,
+            rms=spread,
+            published_rms=reference.rms[name] if y == 0 or abs(y / published.HEIGHT - 1) <= HEIGHT_TOLERANCE else None,
+        )
+        for (name, y), mean, spread in zip(labels, moments.mean, moments.rms, strict=True)
+    )
+    spectrum_z, spectrum_x = (each / len(indices) / rms[: len(dataset.inputs), None] ** 2 for each in spectra)
+    corner = planes[:, :_PICTURE_SIDE, :_PICTURE_SIDE]
+    return InspectResult(
+        options={"snapshots": snapshots},
+        notes=(*_faults(fields), *notes, *_reynolds_note(dataset, reference)),
+        data=dataset.identity(indices),
+        grid=grid,
+        heights_plus=dataset.heights,
+        first_time_plus=dataset.times.min(),
+        last_time_plus=dataset.times.max(),
+        fields=fields,
+        bulk_speed_plus=dataset.bulk_speed,
+        published=reference,
+        spectrum_x=spectrum_x.tolist(),
+        spectrum_z=spectrum_z.tolist(),
+        pictures=Packed.of((corner - moments.mean[:, None, None]) / rms[:, None, None]),
+    )
+
+
+def _faults(fields: tuple[FieldStatistics, ...]) -> list[str]:
+    faults = [
+        f"The mean of tau_x is {field.mean:.3g}, where wall units give +1. Check the sign and the scaling."
+        for field in fields
+        if field.name == "tau_x" and not 0.8 < field.mean < 1.25
+    ]
+    if far := [f.name for f in fields if f.published_rms and not 0.5 < f.rms / f.published_rms < 2.5]:
+        faults.append(
+            f"The rms of {', '.join(far)} is far from that of wall turbulence. Check the names and the scaling."
+        )
+    return faults
+
+
+def _reynolds_note(dataset: Dataset, reference: published.Published) -> list[str]:
+    if abs(dataset.re_tau / reference.re_tau - 1) <= 0.1:
+        return []
+    return [
+        f"The published values are for Re_tau = {reference.re_tau:g}, not {dataset.re_tau:g}; rms values rise with it."
+    ]

@@ -1,0 +1,67 @@
+"""`predict`: velocity estimated from wall data, written as a dataset."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sensorplan.common.devices import Device
+from sensorplan.common.files import PathLike, refuse_overwrite, refuse_overwriting_input
+from sensorplan.common.progress import Progress, silent
+from sensorplan.common.records import DataIdentity, Result
+from sensorplan.conditions.quantities import Typed
+from sensorplan.estimator.card import ModelIdentity
+from sensorplan.estimator.feed import ESTIMATED_PREFIX
+from sensorplan.fields.dataset import DataPaths
+from sensorplan.fields.grid import Grid, trim
+from sensorplan.fields.names import OUTPUTS, Planes
+from sensorplan.fields.writing import write_dataset
+from sensorplan.workflows.data import open_job
+
+DEFAULT_FOLDER = "sensorplan-out/predict"
+
+
+class PredictResult(Result):
+    file: Path
+    grid: Grid
+    provider: str
+    data: DataIdentity
+    model: ModelIdentity
+
+
+def predict(
+    data: DataPaths | None = None,
+    *,
+    out: PathLike = DEFAULT_FOLDER,
+    model: PathLike = "compact",
+    height: Typed | None = None,
+    snapshots: int | None = None,
+    device: Device = "auto",
+    force: bool = False,
+    progress: Progress = silent,
+) -> PredictResult:
+    """Write the estimated u, v and w, with the wall fields beneath them, to `out`.
+
+    `out` is a .nc file, or a folder to hold velocity.nc.
+    """
+    job = open_job(data, model=model, height=height, snapshots=snapshots, device=device, scored=False)
+    feed, card = job.feed, job.model.card
+    file = Path(out) if Path(out).suffix.lower() == ".nc" else Path(out) / "velocity.nc"
+    refuse_overwriting_input([file], feed.dataset.paths)
+    refuse_overwrite(file, force=force)
+
+    def estimates() -> Iterator[tuple[float, dict[str, Planes]]]:
+        for done, (index, (wall, _)) in enumerate(zip(job.indices, feed.snapshots(job.indices), strict=True), 1):
+            planes = [*trim(wall, feed.border), *job.model.predict(wall, feed.grid)[:, None]]
+            yield feed.dataset.times[index], dict(zip(card.inputs + OUTPUTS, planes, strict=True))
+            progress("Estimating", done, len(job.indices))
+
+    source = f"{ESTIMATED_PREFIX} {job.model.identity.name} from the wall fields of: {feed.dataset.source}"
+    write_dataset(file, feed.describe(feed.output_grid, source=source), estimates())
+    return PredictResult(
+        options={"model": job.model.identity.name, "height": height, "snapshots": snapshots, "device": device},
+        notes=tuple(job.notes),
+        file=file,
+        grid=feed.output_grid,
+        provider=job.model.provider,
+        data=feed.dataset.identity(job.indices),
+        model=job.model.identity,
+    )

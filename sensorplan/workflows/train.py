@@ -1,0 +1,104 @@
+"""`train`: fit a network to a dataset and write it as ONNX."""
+
+from pathlib import Path
+
+from sensorplan.common import bundled
+from sensorplan.common.checkpoints import Checkpoint
+from sensorplan.common.errors import InputError, require_extra
+from sensorplan.common.files import PathLike, atomic_path, make_folder, refuse_overwrite, write_text
+from sensorplan.common.progress import Progress, silent
+from sensorplan.common.records import Result
+from sensorplan.conditions.quantities import Typed, height_plus
+from sensorplan.estimator.budget import choose_budget
+from sensorplan.estimator.card import ModelCard, card_path, read_card
+from sensorplan.fields.dataset import DataPaths, Dataset
+
+DEFAULT_FOLDER = "sensorplan-out/train"
+
+
+class TrainResult(Result):
+    card: ModelCard
+    onnx_file: Path
+    keras_file: Path
+    export_difference: float
+    """The ONNX file's difference from Keras, in relative norm."""
+
+
+def train(
+    data: DataPaths,
+    *,
+    out: PathLike = DEFAULT_FOLDER,
+    arch: str = "compact",
+    height: Typed | None = None,
+    minutes: float | None = None,
+    core_minutes: float | None = None,
+    steps: int | None = None,
+    optimiser: str = "soap",
+    seed: int = 0,
+    start_from: PathLike | None = None,
+    resume: bool = False,
+    force: bool = False,
+    progress: Progress = silent,
+) -> TrainResult:
+    """Train on `data` and write model.onnx, model.keras and model.card.json into the folder `out`.
+
+    The budget is `minutes` on the clock (20 by default), `core_minutes` of processor time, or `steps`.
+    `start_from` is an earlier run's model.keras, whose weights replace the random start.
+    `resume` goes on from the checkpoint of an interrupted run with the same settings.
+    """
+    require_extra("train", "keras", "tensorflow", "tf2onnx", needed_for="Training")
+    budget = choose_budget(minutes=minutes, core_minutes=core_minutes, steps=steps)
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed is {seed}. Give a whole number from 0 to {2**32 - 1}.")
+    dataset = Dataset(data)
+    height = _choose_height(dataset, height_plus(height))
+    folder = Path(out)
+    onnx_file, keras_file = folder / "model.onnx", folder / "model.keras"
+    refuse_overwrite(onnx_file, force=force)
+    options = {"arch": arch, "height": height, "optimiser": optimiser, "seed": seed, budget.unit: budget.amount}
+    settings = options | {"data": dataset.identity(range(len(dataset))).fingerprint}
+    checkpoint = Checkpoint(folder / "checkpoint.npz", settings)
+    checkpoint.check_start(resume=resume, force=force)
+
+    # TensorFlow takes seconds to load, so bad input is refused before this point.
+    from sensorplan.estimator import export, networks, training
+
+    recipe = networks.choose_recipe(arch, optimiser)
+    network = networks.build_network(arch, len(dataset.inputs), seed=seed)
+    started_from = None
+    if start_from is not None:
+        networks.copy_weights(export.load_keras(Path(start_from)), network)
+        started_from = read_card(Path(start_from)).summary
+    make_folder(folder)
+    if not resume:
+        checkpoint.remove()
+    model, card = training.train_network(
+        network,
+        training.Task(dataset, height),
+        recipe=recipe,
+        budget=budget,
+        seed=seed,
+        checkpoint=checkpoint,
+        started_from=started_from,
+        progress=progress,
+    )
+    with atomic_path(keras_file) as partial:
+        model.save(partial)
+    write_text(card_path(keras_file), card.model_dump_json(indent=2))
+    difference = export.export_onnx(model, card, onnx_file)
+    checkpoint.remove()
+    return TrainResult(
+        options=options, card=card, onnx_file=onnx_file, keras_file=keras_file, export_difference=difference
+    )
+
+
+def _choose_height(dataset: Dataset, wanted: float | None) -> float:
+    if not dataset.heights:
+        raise InputError(f"{dataset.name} holds no u, v and w to learn from. Give data with velocity planes.")
+    if wanted is None and len(dataset.heights) == 1:
+        return dataset.heights[0]
+    height = dataset.nearest_height(bundled.DEFAULT_HEIGHT if wanted is None else wanted)
+    if height is None:
+        stored = ", ".join(f"{stored:g}+" for stored in dataset.heights)
+        raise InputError(f"{dataset.name} holds velocity at {stored} only. Choose among them with --height.")
+    return height
