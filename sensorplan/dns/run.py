@@ -50,11 +50,7 @@ class Run:
         self.state: State | None = None
         self.device = "none needed"
         self._pending: list[dict[str, Planes]] = []
-        if saved := checkpoint.load():
-            arrays, self.counters = saved.arrays, Counters(**saved.counters)
-            self.state = state_from(arrays)
-            count = sum(name.startswith("p.") for name in arrays)
-            self._pending = [{name: arrays[f"{name}.{row}"] for name in INPUTS + OUTPUTS} for row in range(count)]
+        self._restore()
 
     def settle(self, phases: Sequence[Phase], *, seed: int, progress: Progress) -> None:
         def on_chunk(solver: Solver, done: int) -> None:
@@ -86,6 +82,8 @@ class Run:
                 self._add(probes.fields(self._time_of(counters.snapshots)), solver)
                 progress("Recording", counters.snapshots, snapshots)
         finally:
+            # An interruption may have fallen in the middle of a snapshot; the checkpoint is always whole.
+            self._restore()
             self._write_part()
 
     def _add(self, fields: dict[str, Planes], solver: Solver) -> None:
@@ -115,6 +113,13 @@ class Run:
         arrays = self._open_arrays(setup)
         self.device = arrays.name
         return Solver(setup, arrays, state)
+
+    def _restore(self) -> None:
+        if saved := self._checkpoint.load():
+            arrays, self.counters = saved.arrays, Counters(**saved.counters)
+            self.state = state_from(arrays)
+            rows = range(len(self.counters.pending_bulk_speeds))
+            self._pending = [{name: arrays[f"{name}.{row}"] for name in INPUTS + OUTPUTS} for row in rows]
 
     def _save(self, state: State) -> None:
         pending = {

@@ -28,6 +28,13 @@ class Relu:
 
 
 @dataclass(frozen=True)
+class Silu:
+    """A channel times its own sigmoid."""
+
+    source: str
+
+
+@dataclass(frozen=True)
 class Crop:
     source: str
     z: int
@@ -40,7 +47,7 @@ class Sum:
     right: str
 
 
-Layer = Convolution | Relu | Crop | Sum
+Layer = Convolution | Relu | Silu | Crop | Sum
 Layers = dict[str, Layer]
 """By the name of each layer's output, in running order. The last gives the velocity."""
 
@@ -61,13 +68,23 @@ class _Reader:
         self.layers: Layers = {}
         self._constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
         self._channels = {INPUT: inputs}
+        self._output = graph.output[0].name
+        self._sigmoids: dict[str, str] = {}
 
     def read(self, node: onnx.NodeProto) -> None:
         attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
         varying = [name for name in node.input if name and name not in self._constants]
         fixed = [self._constants[name] for name in node.input if name in self._constants]
         layer: Layer
+        gates = [self._sigmoids[name] for name in varying if name in self._sigmoids]
         match node.op_type, len(varying):
+            case "Mul", 2 if len(gates) == 1 and gates[0] in varying:
+                layer, varying = Silu(gates[0]), gates
+            case _ if gates or (node.op_type == "Sigmoid" and node.output[0] == self._output):
+                raise _refusal("Sigmoid", " other than in SiLU")
+            case "Sigmoid", 1:
+                self._sigmoids[node.output[0]] = varying[0]
+                return
             case "Conv", 1:
                 layer = _convolution(node, varying[0], fixed, attributes)
             case "Relu", 1:
@@ -81,7 +98,7 @@ class _Reader:
             case "Mul", 1:
                 layer = self._affine(node, varying[0], scale=fixed[0], shift=np.zeros(1))
             case _:
-                raise _refusal(node, "")
+                raise _refusal(node.op_type, "")
         self.layers[node.output[0]] = layer
         channels = len(layer.kernel) if isinstance(layer, Convolution) else self._channels[varying[0]]
         self._channels[node.output[0]] = channels
@@ -91,15 +108,15 @@ class _Reader:
         try:
             scale, shift = (np.broadcast_to(each, (1, channels, 1, 1)).ravel().astype(float) for each in (scale, shift))
         except ValueError:
-            raise _refusal(node, " with a constant that varies over the plane") from None
+            raise _refusal(node.op_type, " with a constant that varies over the plane") from None
         return Convolution(source, np.diag(scale)[:, :, None, None], shift)
 
 
 def _convolution(node: onnx.NodeProto, source: str, fixed: list[Floats], attributes: dict) -> Convolution:
     if any(attributes.get("pads", ())) or attributes.get("auto_pad", b"VALID") not in (b"VALID", b"NOTSET"):
-        raise _refusal(node, " with zero padding, which would make the reference non-uniform")
+        raise _refusal(node.op_type, " with zero padding, which would make the reference non-uniform")
     if {*attributes.get("strides", ()), *attributes.get("dilations", ()), attributes.get("group", 1)} != {1}:
-        raise _refusal(node, " with strides, dilation or groups")
+        raise _refusal(node.op_type, " with strides, dilation or groups")
     kernel = fixed[0].astype(float)
     return Convolution(source, kernel, fixed[1].astype(float) if len(fixed) > 1 else np.zeros(len(kernel)))
 
@@ -110,14 +127,14 @@ def _crop(node: onnx.NodeProto, source: str, fixed: list[Floats]) -> Crop:
     margins = {axis % 4: (start, max(0, -end)) for axis, start, end in zip(axes, starts, ends, strict=True)}
     z, x = (int(margins.pop(axis, (0, 0))[0]) if len(set(margins.get(axis, (0,)))) == 1 else -1 for axis in (2, 3))
     if min(z, x) < 0 or any(map(any, margins.values())) or (len(rest) > 1 and set(rest[1]) != {1}):
-        raise _refusal(node, " other than as an even crop of the plane")
+        raise _refusal(node.op_type, " other than as an even crop of the plane")
     return Crop(source, z, x)
 
 
-def _refusal(node: onnx.NodeProto, detail: str) -> InputError:
+def _refusal(operator: str, detail: str) -> InputError:
     return InputError(
-        f"The model uses the operator {node.op_type}{detail}, for which the explainer has no rule. Build it from "
-        "unpadded convolutions, batch normalisation, ReLU, crops and sums, as `sensorplan train` does."
+        f"The model uses the operator {operator}{detail}, for which the explainer has no rule. Build it from "
+        "unpadded convolutions, batch normalisation, ReLU, SiLU, crops and sums, as `sensorplan train` does."
     )
 
 

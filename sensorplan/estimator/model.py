@@ -32,7 +32,9 @@ class Model:
         self.graph = _parse(self.path, self._content)
         self.card = _card(self.path, self.graph)
         fingerprint = hashlib.sha256(self._content).hexdigest()[:16]
-        self.identity = ModelIdentity(name=self.path.stem, fingerprint=fingerprint, card=self.card)
+        # `train` calls every file model.onnx, so there the folder is the name.
+        label = self.path.resolve().parent.name if self.path.stem == "model" else self.path.stem
+        self.identity = ModelIdentity(name=label, fingerprint=fingerprint, card=self.card)
         if height is not None and not abs(height / self.card.height_plus - 1) <= HEIGHT_TOLERANCE:
             raise InputError(
                 f"--height is {height:g}+, but {self.path} estimates y+ = {self.card.height_plus:g}. "

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensorplan.common.errors import InputError
+from sensorplan.fields.blocks import BLOCK_SPAN_PLUS
 
 VALIDATION_SHARE = 0.1
 MOST_VALIDATION_SNAPSHOTS = 24
-GAP_PLUS = 100.0
-"""Viscous times left out between the two parts, about the life of a near-wall eddy."""
 
 
 class Split(NamedTuple):
@@ -28,7 +27,7 @@ def split_in_time(times: NDArray[np.float64]) -> Split:
         raise InputError("Training needs at least two snapshots, one of them to validate on. Give more data.")
     first = times.size - max(1, round(VALIDATION_SHARE * times.size))
     end = first
-    while first - end < times.size // 10 and abs(times[first] - times[end - 1]) < GAP_PLUS:
+    while first - end < times.size // 10 and abs(times[first] - times[end - 1]) < BLOCK_SPAN_PLUS:
         end -= 1
     count = min(times.size - first, MOST_VALIDATION_SNAPSHOTS)
     return Split(list(range(end)), np.linspace(first, times.size - 1, count).round().astype(int).tolist())

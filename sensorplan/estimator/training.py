@@ -60,7 +60,7 @@ def train_network(
     model = in_wall_units(network, scales)
     card = ModelCard(
         architecture=network.name,
-        parameters=sum(int(np.prod(weight.shape)) for weight in network.trainable_weights),
+        parameters=sum(int(np.prod(weight.shape)) for weight in model.trainable_weights),
         inputs=dataset.inputs,
         halo=halo,
         dx_plus=dataset.grid.dx_plus,

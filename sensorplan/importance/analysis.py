@@ -38,8 +38,11 @@ class Analysis(Findings, Result):
     @classmethod
     def read(cls, path: Path) -> Self:
         """From the JSON file, or the folder that holds it."""
-        file = path / "analysis.json" if path.is_dir() else path
-        return cls.load(file, what="an analysis written by `sensorplan analyze`")
+        return cls.load(cls.file_of(path), what="an analysis written by `sensorplan analyze`")
+
+    @staticmethod
+    def file_of(path: Path) -> Path:
+        return path / "analysis.json" if path.is_dir() else path
 
     def as_training(self) -> OneTraining:
         return OneTraining(

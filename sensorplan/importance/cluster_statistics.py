@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 
+from sensorplan.fields.grid import Grid
 from sensorplan.fields.names import OUTPUTS
 from sensorplan.importance import definitions as d
 from sensorplan.importance.clusters import Clusters, find_clusters
@@ -41,7 +42,7 @@ def tally_clusters(snapshot: Explained) -> tuple[Tally, np.ndarray]:
                 counts[axis] = count_cells(counts[axis].shape, np.minimum(points[chosen], d.LARGEST_SIZE_POINTS))
         tables.append(rows[(clusters.mask < d.DECILES) & (rows["area_plus2"] >= d.SMALLEST_AREA_PLUS)])
     table = np.concatenate(tables)
-    return Tally(sizes=sizes, **_histograms(table, pairs)), table
+    return Tally(sizes=sizes, **_histograms(table, pairs, snapshot.grid)), table
 
 
 def _describe(clusters: Clusters, snapshot: Explained, output: int, source: int) -> np.ndarray:
@@ -57,7 +58,7 @@ def _describe(clusters: Clusters, snapshot: Explained, output: int, source: int)
     return rows
 
 
-def _histograms(table: np.ndarray, pairs: tuple[int, int]) -> dict[str, np.ndarray]:
+def _histograms(table: np.ndarray, pairs: tuple[int, int], grid: Grid) -> dict[str, np.ndarray]:
     def by_pair(rows: np.ndarray, shape: tuple[int, ...], *indices: np.ndarray) -> np.ndarray:
         return count_cells((*pairs, *shape), rows["output"], rows["input"], *indices)
 
@@ -74,13 +75,17 @@ def _histograms(table: np.ndarray, pairs: tuple[int, int]) -> dict[str, np.ndarr
         "top_in_paper_range": by_pair(whole_top, (2,), in_paper_range.astype(int)),
     }
     extremes = table[np.isin(table["decile"], (1, d.DECILES)) & ~table["cut_by_edge"]]
-    own_velocity = np.choose(extremes["output"], [extremes[f"mean_{name}"] for name in OUTPUTS])
+    derived = {
+        "mean_velocity": np.choose(extremes["output"], [extremes[f"mean_{name}"] for name in OUTPUTS]),
+        "length_points": extremes["length_plus"] / grid.dx_plus,
+        "width_points": extremes["width_plus"] / grid.dz_plus,
+    }
     for name, bins in d.CLUSTER_BINS.items():
         histograms[f"joint_{name}"] = by_pair(
             extremes,
             (2, bins.count, d.CLUSTER_IMPORTANCE_BINS.count),
             (extremes["decile"] > 1).astype(int),
-            bins.index(own_velocity if name == "mean_velocity" else extremes[name]),
+            bins.index(derived[name] if name in derived else extremes[name]),
             d.CLUSTER_IMPORTANCE_BINS.index(extremes["mean_importance"]),
         )
     return histograms

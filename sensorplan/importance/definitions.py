@@ -11,9 +11,6 @@ PAPER_SIZES_PLUS = (20.0, 120.0)
 PAPER_U_TAU = 180 / 4200
 """The friction velocity in the paper's unit of speed, on which its equation 6 depends."""
 
-MOST_BLOCKS = 10
-BLOCK_SPAN_PLUS = 100.0
-"""Blocks shorter than this many viscous times are not independent."""
 LARGEST_SIZE_POINTS = 255
 """Longer clusters count as this long, which moves no reported percentile."""
 
@@ -35,8 +32,8 @@ CLUSTER_BINS = {
     "mean_input": Bins(-4, 4, 32),
     "mean_velocity": Bins(-3, 3, 30),
     "aspect_ratio": Bins(1 / 4, 32, 21, logarithmic=True),
-    "length_plus": Bins(14, 900, 18, logarithmic=True),
-    "width_plus": Bins(7, 450, 18, logarithmic=True),
+    "length_points": Bins(0.5, 32.5, 32),
+    "width_points": Bins(0.5, 24.5, 24),
 }
 
 REMOVED_SHARES = {

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from sensorplan.common.errors import InputError
+from sensorplan.common.errors import InputError, require_extra
 from sensorplan.estimator.model import Model
 from sensorplan.fields.grid import Grid
 from sensorplan.fields.names import Planes
@@ -32,6 +32,7 @@ def open_explainer(model: Model, grid: Grid, engine: Engine) -> Explainer:
 
         return OnnxExplainer(model, grid)
     if engine == "shap":
+        require_extra("train", "keras", "tensorflow", "shap", needed_for="--engine shap")
         from sensorplan.importance.shap_engine import ShapExplainer
 
         return ShapExplainer.from_model(model, grid)

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 import onnx
 
-from sensorplan.estimator.layers import INPUT, Convolution, Crop, Floats, Layers, Relu, Sum, sources
+from sensorplan.estimator.layers import INPUT, Convolution, Crop, Floats, Layers, Relu, Silu, Sum, sources
 from sensorplan.estimator.runtime import IR_VERSION, OPSET
 from sensorplan.fields.names import OUTPUTS
 
 _DEAD_CHANNEL = 1e-20
+_SHORT_SECANT = 1e-3
 
 
 def reference_activations(layers: Layers, reference: Floats) -> dict[str, Floats]:
@@ -27,6 +28,8 @@ def reference_activations(layers: Layers, reference: Floats) -> dict[str, Floats
                 values[name] = kernel.sum(axis=(2, 3)) @ values[source] + bias
             case Relu(source):
                 values[name] = np.maximum(values[source], 0)
+            case Silu(source):
+                values[name] = values[source] * _sigmoid(values[source])
             case Crop(source):
                 values[name] = values[source]
             case Sum(left, right):
@@ -93,7 +96,7 @@ class _Builder:
 
 
 def _forward(builder: _Builder, layers: Layers, at_reference: dict[str, Floats]) -> dict[str, str]:
-    """Add the network itself, and return the slope of each ReLU between the reference and the input."""
+    """Add the network itself, and return the slope of each activation between the reference and the input."""
     slopes = {}
     for name, layer in layers.items():
         match layer:
@@ -106,6 +109,8 @@ def _forward(builder: _Builder, layers: Layers, at_reference: dict[str, Floats])
             case Relu(source):
                 builder.node("Relu", source, name=name)
                 slopes[name] = _relu_slope(builder, source, at_reference[source])
+            case Silu(source):
+                slopes[name] = _silu_and_slope(builder, source, at_reference[source], name=name)
     return slopes
 
 
@@ -117,6 +122,24 @@ def _relu_slope(builder: _Builder, source: str, reference: Floats) -> str:
     below = builder.node("Add", builder.node("Abs", source), builder.per_channel(abs(reference) + 2 * _DEAD_CHANNEL))
     # Back to the blocked layout once, for all three backward passes.
     return builder.shift(builder.node("Div", above, below), channels=len(reference), z=0, x=0)
+
+
+def _silu_and_slope(builder: _Builder, source: str, reference: Floats, *, name: str) -> str:
+    """The secant dy / dz, as (dy dz + e y'_ref) / (dz^2 + e): it turns into the tangent where round-off would rule."""
+    builder.node("Mul", source, builder.node("Sigmoid", source), name=name)
+    gate = _sigmoid(reference)
+    tangent = gate * (1 + reference * (1 - gate))
+    run, rise = (
+        builder.node("Sub", source, builder.per_channel(reference)),
+        builder.node("Sub", name, builder.per_channel(reference * gate)),
+    )
+    above = builder.node("Add", builder.node("Mul", rise, run), builder.per_channel(_SHORT_SECANT**2 * tangent))
+    below = builder.node("Add", builder.node("Mul", run, run), builder.constant(np.array(_SHORT_SECANT**2)))
+    return builder.shift(builder.node("Div", above, below), channels=len(reference), z=0, x=0)
+
+
+def _sigmoid(values: Floats) -> Floats:
+    return (1 + np.tanh(values / 2)) / 2
 
 
 def _backward(
@@ -135,7 +158,7 @@ def _backward(
                 multiplier = builder.node("Conv", multiplier, flipped, pads=[side - 1 for side in kernel.shape[2:]] * 2)
             case Crop(_, z, x):
                 multiplier = builder.shift(multiplier, channels=len(at_reference[name]), z=z, x=x, grow=True)
-            case Relu():
+            case Relu() | Silu():
                 multiplier = builder.node("Mul", multiplier, slopes[name])
         for source in sources(layer):
             arriving[source].append(multiplier)

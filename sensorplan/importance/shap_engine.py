@@ -6,16 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from sensorplan.common.errors import require_extra
 from sensorplan.estimator import layers
+from sensorplan.estimator.backend import keras
 from sensorplan.estimator.model import Model
 from sensorplan.fields.grid import Grid, Halo, fold, wrap
 from sensorplan.fields.names import OUTPUTS, Planes
 from sensorplan.importance.explainer import Explanation
-
-require_extra("train", "keras", "tensorflow", "shap", needed_for="--engine shap")
-
-from sensorplan.estimator.backend import keras  # noqa: E402
 
 
 class ShapExplainer:
@@ -74,6 +70,8 @@ def _in_keras(network: layers.Layers, wall: Any) -> Any:
                 convolution.set_weights([kernel.transpose(2, 3, 1, 0), bias])
             case layers.Relu(source):
                 values[name] = keras.ops.relu(values[source])
+            case layers.Silu(source):
+                values[name] = values[source] * keras.ops.sigmoid(values[source])
             case layers.Crop(source, z, x):
                 values[name] = keras.layers.Cropping2D(((z, z), (x, x)))(values[source])
             case layers.Sum(left, right):

@@ -11,8 +11,8 @@ from sensorplan.common.checkpoints import Checkpoint
 from sensorplan.common.progress import Progress
 from sensorplan.estimator.feed import Feed
 from sensorplan.estimator.model import Model
+from sensorplan.fields.blocks import assign_blocks
 from sensorplan.importance.cluster_statistics import tally_clusters
-from sensorplan.importance.definitions import BLOCK_SPAN_PLUS, MOST_BLOCKS
 from sensorplan.importance.example import make_example
 from sensorplan.importance.explainer import Explainer, additivity_error
 from sensorplan.importance.findings import Example
@@ -48,6 +48,14 @@ class Study:
 
     def run(self, progress: Progress) -> None:
         self._restore()
+        try:
+            self._run_on(progress)
+        except BaseException:
+            if self.checkpoint is not None and not self.checkpoint.path.exists():
+                self.discard_working_files()
+            raise
+
+    def _run_on(self, progress: Progress) -> None:
         saved_at = time.monotonic()
         for tally, spooled in self._measured(int(self.tally.get("snapshots", 0))):
             self.tally.merge(tally)
@@ -66,7 +74,7 @@ class Study:
 
     def _measured(self, start: int) -> Iterator[tuple[Tally, dict[str, np.ndarray]]]:
         """One snapshot's statistics are taken while the next is being explained."""
-        blocks = self._blocks()
+        blocks = assign_blocks(self.feed.dataset.times[list(self.indices)])
         with_removal = np.linspace(0, len(self.indices) - 1, self.removal_snapshots).round()
         with ThreadPoolExecutor(1) as pool:
             previous: Future | None = None
@@ -95,13 +103,6 @@ class Study:
         if position == 0:
             self.example = make_example(snapshot, self.model, time=self.feed.dataset.times[self.indices[0]])
         return tally, {"clusters": table, "attributions": snapshot.explanation.attributions}
-
-    def _blocks(self) -> np.ndarray:
-        """The block of each snapshot: runs of neighbours, each long enough to be independent of the next."""
-        steps = np.abs(np.diff(self.feed.dataset.times[list(self.indices)]))
-        span = np.minimum(steps, BLOCK_SPAN_PLUS).sum() * len(self.indices) / max(len(steps), 1)
-        count = int(np.clip(span // BLOCK_SPAN_PLUS, 1, MOST_BLOCKS))
-        return np.arange(len(self.indices)) * count // len(self.indices)
 
     def _restore(self) -> None:
         if self.checkpoint is None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import stdtrit
 
 from sensorplan.common.packed import Packed
 from sensorplan.estimator.card import ModelCard
 from sensorplan.estimator.scoring import normalising_variance
+from sensorplan.fields.blocks import half_interval
 from sensorplan.fields.grid import Grid
 from sensorplan.fields.names import OUTPUTS
 from sensorplan.importance import definitions as d
@@ -105,11 +105,8 @@ def _size(blocks: Sequence[np.ndarray], spacing: float) -> f.Size | None:
     if not blocks:
         return None
     p5, median, p95 = mid_quantiles(np.sum(blocks, axis=0), [0.05, 0.5, 0.95]) * spacing
-    interval = None
-    if len(blocks) > 1:
-        error = np.std([_median(counts) for counts in blocks], ddof=1) / np.sqrt(len(blocks)) * spacing
-        half = stdtrit(len(blocks) - 1, 0.975) * error
-        interval = (max(0.0, median - half), median + half)
+    half = half_interval([_median(counts) * spacing for counts in blocks])
+    interval = None if half is None else (max(0.0, median - half), median + half)
     return f.Size(p5=p5, median=median, p95=p95, median_interval=interval)
 
 

@@ -7,10 +7,10 @@ from sensorplan.report.document import Block, Document, Heading, Paragraph, Pict
 
 _VIEW = "Seen from the flow, which runs to the right; to scale, in wall units."
 _CLUSTER_CAPTIONS = {
-    "length_plus": "Length of clusters against their mean importance, |φ| / mean |φ| (the paper's figure 7). "
+    "length_points": "Length of clusters against their mean importance, |φ| / mean |φ| (the paper's figure 7). "
     "Orange is the top decile and blue the last, each as a density relative to its peak; so too in the next four "
     "figures.",
-    "width_plus": "Width of clusters against their importance (the paper's figure 7).",
+    "width_points": "Width of clusters against their importance (the paper's figure 7).",
     "aspect_ratio": "Aspect ratio of clusters against their importance (the paper's figure 7).",
     "mean_input": "Mean input over each cluster against its importance (the paper's figures 7 to 10).",
     "mean_velocity": "Mean true velocity above each cluster against its importance (the paper's figures 7 to 10).",

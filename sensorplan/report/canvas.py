@@ -60,7 +60,7 @@ def panels(
     left: float = 0.55,
 ) -> tuple[Figure, Any]:
     """A grid of axes whose height is `aspect` times their width. Margins are set in inches: layout engines are slow."""
-    gap_x, gap_y, bottom = (0.14, 0.27, 0.42) if shared else (0.58, 0.62, 0.42)
+    gap_x, gap_y, bottom = (0.2, 0.27, 0.42) if shared else (0.58, 0.62, 0.42)
     width = (WIDTH - left - right - gap_x * (columns - 1)) / columns
     total = top + bottom + rows * width * aspect + gap_y * (rows - 1)
     figure = Figure(figsize=(WIDTH, total))

@@ -16,8 +16,8 @@ _DECILE_MAPS = (
 _AXES = {
     "mean_input": (f"mean input / {SIGMA}", None),
     "mean_velocity": (f"mean of that velocity / {SIGMA}", None),
-    "length_plus": ("length, wall units", [30, 100, 300]),
-    "width_plus": ("width, wall units", [10, 30, 100, 300]),
+    "length_points": ("length, wall units", None),
+    "width_points": ("width, wall units", None),
     "aspect_ratio": ("length / width", [0.5, 1, 2, 5, 10, 20]),
 }
 
@@ -43,11 +43,12 @@ def deciles(analysis: Analysis) -> Figure:
 def against_importance(analysis: Analysis, measure: str) -> Figure:
     density, inputs = analysis.densities[measure], analysis.model.card.inputs
     counts, (label, ticks) = density.counts.values, _AXES[measure]
+    unit = {"length_points": analysis.grid.dx_plus, "width_points": analysis.grid.dz_plus}.get(measure, 1)
     figure, axes = c.panels(len(inputs), 3, aspect=0.46, right=0.75, left=0.6)
     for (row, column), each in np.ndenumerate(axes):
         images = [
             each.pcolormesh(
-                density.x_edges,
+                np.array(density.x_edges) * unit,
                 density.y_edges,
                 np.ma.masked_equal(of_decile / max(of_decile.max(), 1), 0).T,
                 cmap=colours,

@@ -58,7 +58,8 @@ def analyze(
     study = Study(job.model, job.feed, open_explainer(job.model, job.feed.grid, engine), job.indices, removal_snapshots)
     if out is not None:
         make_folder(Path(out))
-        refuse_overwriting_input([Path(out) / SHAP_FIELDS], job.feed.dataset.paths)
+        read = [*job.feed.dataset.paths, *map(Analysis.file_of, map(Path, other_trainings))]
+        refuse_overwriting_input([Path(out) / SHAP_FIELDS, Analysis.file_of(Path(out))], read)
         settings = options | {"data": identity.fingerprint, "model": job.model.identity.fingerprint}
         study.keep_in(Checkpoint(Path(out) / "analysis.checkpoint.npz", settings), resume=resume, force=force)
         study.spooled = ["clusters", *["attributions"] * shap_fields]

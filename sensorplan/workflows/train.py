@@ -64,7 +64,7 @@ def train(
     from sensorplan.estimator import export, networks, training
 
     recipe = networks.choose_recipe(arch, optimiser)
-    network = networks.build_network(arch, len(dataset.inputs), seed=seed)
+    network = networks.build_network(arch, dataset.inputs, seed=seed)
     started_from = None
     if start_from is not None:
         networks.copy_weights(export.load_keras(Path(start_from)), network)

@@ -18,7 +18,7 @@
   if item.kind == "Heading" {
     heading(item.text)
   } else if item.kind == "Paragraph" {
-    block(sticky: true, par(item.text))
+    par(item.text)
   } else if item.kind == "Notice" {
     block(width: 100%, fill: rgb("#fff4dc"), stroke: (left: 3pt + rgb("#e69f00")), inset: 7pt, item.text)
   } else if item.kind == "Bullets" {
@@ -28,7 +28,7 @@
     let widths = range(item.header.len()).map(column => {
       calc.pow(calc.max(..(item.header, ..item.rows).map(row => row.at(column).len()), 5), 0.6) * 1fr
     })
-    block(breakable: item.rows.len() > 14, {
+    block(breakable: item.rows.len() > 12, {
       set text(7.8pt)
       set table.cell(breakable: false)
       table(

@@ -1,0 +1,129 @@
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import builders
+import pytest
+
+from sensorplan.cli import layout, options
+from sensorplan.conditions.options import FlowOptions
+from sensorplan.layout.rules import RuleOptions
+
+
+def assert_refused(outcome, message):
+    assert (outcome.status, outcome.out) == (2, "")
+    assert outcome.err.startswith("Error: ") and outcome.err.count("\n") == 1
+    assert message in outcome.err
+    assert not [path for path in Path().rglob("*") if path.is_file()]
+
+
+def test_the_main_job_prints_json_with_the_fixed_keys_and_writes_its_files(cli):
+    outcome = cli("layout", "--condition", "aircraft", "--json")
+    result = outcome.json
+    assert {"u_tau_m_s", "tau_w_pa", "viscous_length_m", "viscous_time_s", "re_tau", "cf"} <= set(result["wall"])
+    assert 50e-6 < result["required"]["p"]["pitch_x_m"] < 200e-6
+    assert {"quantity", "x_m", "z_m"} <= set(result["sensors"][0])
+    assert result["verdict"] == "undetermined"
+    written = {path.name for path in Path("sensorplan-out/layout").iterdir()}
+    assert written == {"layout.json", "layout.html", "layout.pdf", "coordinates.csv"}
+    assert all(name in outcome.err for name in written)
+
+
+@pytest.mark.parametrize(
+    ("command", "says"),
+    [
+        (["conditions", "--speed", "10m/s", "--x", "3m", "--temperature", "-5C"], "Coles-Fernholz"),
+        (["evaluate", "--snapshots", "1", "--height", "30+"], "bundled sample"),
+        (["predict", "--snapshots", "1"], "Estimated u, v and w"),
+        (["inspect", "--snapshots", "1"], "Moser, Kim and Mansour"),
+    ],
+)
+def test_commands_say_what_they_did(cli, command, says):
+    outcome = cli(*command)
+    assert outcome.status == 0 and says in outcome.out
+
+
+@pytest.mark.parametrize("command", ["analyze", "evaluate", "predict", "inspect", "train"])
+def test_missing_and_truncated_files(cli, made_up_file, command):
+    assert_refused(cli(command, "nowhere.nc"), "nowhere.nc does not exist")
+    made_up_file.write_bytes(made_up_file.read_bytes()[:20_000])
+    assert_refused(cli(command, made_up_file), "truncated")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data.drop_vars("tau_z"), "lacks tau_z"),
+        (lambda data: data.assign(p=data.p.where(data.time < 200)), "p in snapshot 2"),
+        (lambda data: data.assign_coords(y=[20.0]), "--height 20+"),
+        (lambda data: data.isel(x=slice(0, None, 2)), "more than 1.5 times"),
+        (lambda data: data.isel(x=slice(4)), "receptive field"),
+    ],
+)
+def test_data_that_the_model_cannot_take(cli, tmp_path, rough_model, spoil, message):
+    path = builders.store(spoil(builders.made_up_data()), tmp_path / "a.nc")
+    assert_refused(cli("analyze", path, "--model", rough_model, "--shap-fields"), message)
+
+
+def test_nan_leaves_no_half_written_prediction(cli, tmp_path, rough_model):
+    data = builders.made_up_data()
+    path = builders.store(data.assign(p=data.p.where(data.time < 200)), tmp_path / "a.nc")
+    assert_refused(cli("predict", path, "--model", rough_model), "NaN")
+
+
+def test_a_truncated_model(cli, rough_model):
+    rough_model.write_bytes(rough_model.read_bytes()[:300])
+    assert_refused(cli("evaluate", "--model", rough_model), "truncated")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--speed", "1m/s", "--x", "0.1m"], "laminar"),
+        (["--speed", "10", "--x", "3m"], "no unit"),
+        (["--speed", "10kg", "--x", "3m"], "no unit of speed"),
+        (["--condition", "\x1b[2Jx"], " [2Jx is neither"),
+    ],
+)
+def test_bad_conditions(cli, arguments, message):
+    assert_refused(cli("layout", *arguments), message)
+
+
+@pytest.mark.parametrize(
+    ("command", "extra"),
+    [
+        (["train", "a.nc"], "train"),
+        (["export", "a.keras"], "train"),
+        (["analyze", "--engine", "shap"], "train"),
+        (["simulate", "--device", "cpu"], "dns"),
+    ],
+)
+def test_a_missing_extra_gives_its_install_command(cli, monkeypatch, command, extra):
+    find_spec = importlib.util.find_spec
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda name, *a: None if name in ("tensorflow", "pyfftw") else find_spec(name, *a)
+    )
+    assert_refused(cli(*command), f'pip install ".[{extra}]"')
+
+
+def test_the_command_line_offers_every_option_of_the_library():
+    assert list(options.FLOW) == list(FlowOptions.__annotations__)
+    assert list(layout.RULES) == list(RuleOptions.__annotations__)
+
+
+def imported_by(*arguments, **environment):
+    command = [sys.executable, "-X", "importtime", "-m", "sensorplan", *arguments]
+    done = subprocess.run(command, capture_output=True, check=True, env=os.environ | environment)
+    return {line.rpartition(b"|")[2].strip().decode() for line in done.stderr.splitlines()}
+
+
+def test_help_imports_nothing_heavy():
+    assert not imported_by("--help") & {"numpy", "pydantic", "pint", "rich"}
+
+
+def test_layout_runs_on_an_ascii_terminal_without_tensorflow(tmp_path):
+    modules = imported_by("layout", "--viscous-length", "5\u00b5m", "--out", tmp_path, PYTHONIOENCODING="ascii")
+    assert "matplotlib" in modules
+    assert not modules & {"tensorflow", "keras", "onnxruntime", "xarray"}
