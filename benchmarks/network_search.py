@@ -11,15 +11,16 @@ from sensorplan.common.checkpoints import Checkpoint
 from sensorplan.common.progress import silent
 from sensorplan.estimator.backend import keras
 from sensorplan.estimator.budget import Budget
-from sensorplan.estimator.networks import RECIPES, compact_network
-from sensorplan.estimator.training import Task, train_network
+from sensorplan.estimator.card import Recipe
+from sensorplan.estimator.networks import compact_network
+from sensorplan.estimator.training import Training, train_network
 from sensorplan.fields.dataset import Dataset
 
+RECIPE = Recipe(optimiser="soap", learning_rate=5e-3, batch=2, crop=32)
 VARIANTS = [
     {"width": 32, "hidden": 32, "blocks": 8, "stem": (5, 5)},
     {"width": 32, "hidden": 32, "blocks": 12, "stem": (5, 5)},
     {"width": 32, "hidden": 48, "blocks": 8, "stem": (5, 5)},
-    {"width": 32, "hidden": 32, "blocks": 8, "stem": (3, 13)},
 ]
 
 
@@ -32,15 +33,17 @@ def main() -> None:
     for variant in VARIANTS:
         keras.utils.set_random_seed(0)
         with tempfile.TemporaryDirectory() as folder:
-            _, card = train_network(
-                compact_network(dataset.inputs, **variant),
-                Task(dataset, dataset.heights[0]),
-                recipe=RECIPES["compact"],
+            training = Training(
+                dataset=dataset,
+                height=dataset.heights[0],
+                recipe=RECIPE,
                 budget=Budget(arguments.core_minutes, "core_minutes"),
                 seed=0,
                 checkpoint=Checkpoint(Path(folder) / "checkpoint.npz", {}),
-                progress=silent,
             )
+            network = compact_network(dataset.inputs, **variant)
+            training.prepare(network, silent)
+            _, card = train_network(network, training, silent)
         mean = sum(card.nmse.values()) / len(card.nmse)
         print(f"{variant}: {card.parameters:,} weights, {card.training.steps} steps, mean NMSE {mean:.4f}", flush=True)
 

@@ -31,10 +31,13 @@ from sensorplan.fields.names import OUTPUTS
 from sensorplan.fields.writing import Description, packing_steps, write_dataset
 from sensorplan.importance.analysis import Analysis
 from sensorplan.layout.transfer import Transfer, at_reynolds
+from sensorplan.sensing.statistics import Statistics
 
 MODELS = Path(__file__).parent
 HEIGHTS = (15, 30, 50)
-TEST_SNAPSHOTS = 250
+TEST_SNAPSHOTS = 200
+BURST = 13
+"""Snapshots in a row: 48 viscous times, the span of the covariances."""
 
 
 def simulate(name: str, work: Path, progress: Progress, *, after: str | None = None, **options: Any) -> None:
@@ -43,8 +46,8 @@ def simulate(name: str, work: Path, progress: Progress, *, after: str | None = N
 
 
 def train(name: str, work: Path, progress: Progress, *, after: str | None = None, **options: Any) -> None:
-    if not (work / name / "model.onnx").exists():
-        start_from = after and work / after / "model.keras"
+    if not any((work / name / product).exists() for product in ("model.onnx", "statistics.npz")):
+        start_from = after and next((work / after).glob("*.keras"))
         sensorplan.train(
             work / "train", out=work / name, start_from=start_from, resume=True, progress=progress, **options
         )
@@ -82,6 +85,8 @@ def cut(source: Dataset, indices: Sequence[int], heights: Sequence[float], path:
 def samples(name: str, work: Path, progress: Progress) -> None:
     test = Dataset(work / "test")
     cut(test, test.spread(6), test.heights, MODELS / "sample.nc")
+    starts = np.linspace(0, len(test) - BURST, 4).astype(int)
+    cut(test, (starts[:, None] + np.arange(BURST)).ravel().tolist(), test.heights[:1], MODELS / "sequence.nc")
 
 
 def bundle(name: str, work: Path, progress: Progress) -> None:
@@ -89,6 +94,11 @@ def bundle(name: str, work: Path, progress: Progress) -> None:
         shutil.copy(work / training / "model.onnx", MODELS / f"{training}.onnx")
         shutil.copy(work / training / "model.card.json", MODELS / f"{training}.card.json")
         shutil.copy(work / f"analysis-{training}" / "analysis.json", MODELS / f"{training}.analysis.json")
+    for height in HEIGHTS:
+        statistics = Statistics.open(work / f"statistics-y{height}")
+        # Time lags take 7 MB, so only the main height keeps them.
+        lags = None if height == HEIGHTS[0] else 0
+        statistics.save(MODELS / f"statistics-y{height}.npz", card=statistics.card, network=statistics.network, lags=lags)
     low, high = (at_reynolds(Analysis.read(work / f"analysis-compact-y15{flow}")) for flow in ("", "-re395"))
     write_text(MODELS / "reynolds-transfer.json", Transfer(low=low, high=high).model_dump_json(indent=1))
 
@@ -97,13 +107,16 @@ STEPS = {
     "train": partial(simulate, snapshots=500, height=HEIGHTS),
     "test": partial(simulate, snapshots=TEST_SNAPSHOTS, height=HEIGHTS, after="train"),
     "re395": partial(simulate, re_tau=395, box=(2.147, 1.074), snapshots=60, interval=12, settle=800),
-    "compact-y15": partial(train, core_minutes=30),
-    "compact-y30": partial(train, core_minutes=4, height=30, after="compact-y15"),
-    "compact-y50": partial(train, core_minutes=4, height=50, after="compact-y30"),
+    "compact-y15": partial(train, core_minutes=24),
+    "compact-y30": partial(train, core_minutes=3, height=30, after="compact-y15"),
+    "compact-y50": partial(train, core_minutes=3, height=50, after="compact-y30"),
+    "statistics-y15": partial(train, core_minutes=20, statistics=True),
+    "statistics-y30": partial(train, core_minutes=1.5, statistics=True, height=30, after="statistics-y15"),
+    "statistics-y50": partial(train, core_minutes=1.5, statistics=True, height=50, after="statistics-y30"),
     "seed-1": partial(train, core_minutes=6, seed=1),
     "seed-2": partial(train, core_minutes=6, seed=2),
     "paper-adam": partial(train, core_minutes=60, arch="paper", optimiser="adam"),
-    "paper-y15": partial(train, core_minutes=10, arch="paper", seed=1, after="paper-adam"),
+    "paper-y15": partial(train, core_minutes=5, arch="paper", seed=1, after="paper-adam"),
     "analysis-seed-1": partial(analyse, snapshots=40, removal_snapshots=0),
     "analysis-seed-2": partial(analyse, snapshots=40, removal_snapshots=0),
     "analysis-compact-y15": partial(analyse, others=["seed-1", "seed-2"]),

@@ -6,7 +6,7 @@ import xarray as xr
 
 from sensorplan.common import bundled
 from sensorplan.common.records import DataIdentity
-from sensorplan.estimator.card import METADATA_KEY, ModelCard, Recipe, Scale, Training
+from sensorplan.estimator.card import METADATA_KEY, ModelCard, Provenance, Recipe, Scale
 from sensorplan.fields.grid import Grid
 from sensorplan.fields.names import INPUTS, OUTPUTS
 
@@ -62,7 +62,7 @@ def card(halo, inputs=INPUTS):
         height_plus=15,
         re_tau=180,
         scales={name: Scale(mean=MEANS[name], rms=RMS[name]) for name in inputs + OUTPUTS},
-        training=Training(
+        training=Provenance(
             data=identity, first_time_plus=0, last_time_plus=0, recipe=recipe, seed=0, steps=0, core_minutes=0
         ),
         validation=identity,

@@ -9,6 +9,9 @@ from sensorplan.cli import options as o
 def run(
     data: Annotated[list[Path], Argument(metavar="DATA...", help="Dataset files or folders, with velocity.")],
     arch: Annotated[str, Option(metavar="compact|paper", help="The network.")] = "compact",
+    statistics: Annotated[
+        bool, Option("--statistics", help="Build the covariances and array-aware network for `whatif` instead.")
+    ] = False,
     height: Annotated[
         str | None, Option(metavar="Y+", help="The plane to estimate. Default: the only one, or 15+.")
     ] = None,
@@ -34,6 +37,7 @@ def run(
         result = train(
             data,
             arch=arch,
+            statistics=statistics,
             height=height,
             minutes=minutes,
             core_minutes=core_minutes,
@@ -46,4 +50,9 @@ def run(
             force=force,
             progress=progress,
         )
-    show(result, training_summary, as_json=json, files=[result.onnx_file, result.keras_file])
+    show(
+        result,
+        training_summary,
+        as_json=json,
+        files=filter(None, [result.onnx_file, result.statistics_file, result.keras_file]),
+    )

@@ -8,6 +8,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the folder inside the package; a clone has it beside the package.
 FOLDER = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
 SAMPLE = FOLDER / "sample.nc"
+SEQUENCE = FOLDER / "sequence.nc"
 ARCHITECTURES = ("compact", "paper")
 DEFAULT_HEIGHT = 15.0
 
@@ -24,6 +25,17 @@ def model_path(architecture: str, height: float | None = None) -> Path:
         raise InputError(
             f"No {architecture} model is bundled for y+ = {height:g} (bundled heights: {offered}). "
             f"Fit one with: sensorplan train DATA --arch {architecture} --height {height:g}+"
+        )
+    return path
+
+
+def statistics_path(height: float | None = None) -> Path:
+    height = DEFAULT_HEIGHT if height is None else height
+    path = FOLDER / f"statistics-y{height:g}.npz"
+    if not path.is_file():
+        raise InputError(
+            f"No statistics are bundled for y+ = {height:g}. Build them with: "
+            f"sensorplan train DATA --statistics --height {height:g}+"
         )
     return path
 

@@ -20,6 +20,21 @@ class Scale(Record):
     rms: PositiveFloat
 
 
+def standardise(planes: Planes, names: Sequence[str], scales: dict[str, Scale]) -> Planes:
+    """(..., name, z, x) in wall units to standard deviations about the training data's means."""
+    mean, rms = _columns(names, scales)
+    return (planes - mean) / rms
+
+
+def in_wall_units(planes: Planes, names: Sequence[str], scales: dict[str, Scale]) -> Planes:
+    mean, rms = _columns(names, scales)
+    return planes * rms + mean
+
+
+def _columns(names: Sequence[str], scales: dict[str, Scale]) -> np.ndarray:
+    return np.array([(scales[name].mean, scales[name].rms) for name in names], np.float32).T[..., None, None]
+
+
 class Recipe(Record):
     optimiser: str
     learning_rate: float
@@ -28,7 +43,7 @@ class Recipe(Record):
     """The side of each training crop's output, in grid points."""
 
 
-class Training(Record):
+class Provenance(Record):
     data: DataIdentity
     first_time_plus: float
     last_time_plus: float
@@ -50,15 +65,13 @@ class ModelCard(Stored):
     height_plus: PositiveFloat
     re_tau: PositiveFloat
     scales: dict[str, Scale]
-    training: Training
+    training: Provenance
     validation: DataIdentity
     nmse: dict[str, float]
     """On the validation snapshots, which follow the training ones after a gap."""
 
     def standardise(self, planes: Planes, names: Sequence[str]) -> Planes:
-        """(name, z, x) in wall units to standard deviations about the training data's means."""
-        mean, rms = np.array([(self.scales[name].mean, self.scales[name].rms) for name in names], np.float32).T
-        return (planes - mean[:, None, None]) / rms[:, None, None]
+        return standardise(planes, names, self.scales)
 
     @property
     def summary(self) -> str:

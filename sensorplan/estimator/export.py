@@ -32,17 +32,23 @@ def load_keras(path: Path) -> keras.Model:
 def export_onnx(model: keras.Model, card: ModelCard, path: Path) -> float:
     """Write `model` (wall units, channels last) with channels first. Returns its difference from Keras."""
     wall = _probe(card)
-    expected = _run_keras(model, wall, card)
-    graph = _convert(model, len(card.inputs))
+    _check_fit(model, wall, card)
+    graph, difference = convert_checked(model, wall)
     onnx.helper.set_model_props(graph, {METADATA_KEY: card.model_dump_json()})
-    content = graph.SerializeToString()
-    (found,) = open_session(content, "cpu").run(None, {"wall": wall})
-    fluctuation = expected - np.array([card.scales[name].mean for name in OUTPUTS])[:, None, None]
-    difference = float(np.linalg.norm(found - expected) / (np.linalg.norm(fluctuation) + 1e-30))
+    write_bytes(path, graph.SerializeToString())
+    return difference
+
+
+def convert_checked(model: keras.Model, probe: np.ndarray) -> tuple[onnx.ModelProto, float]:
+    """The graph, and its difference from Keras on `probe`, relative to the output's fluctuations."""
+    graph, expected = _convert(model, probe.shape[1]), _run_keras(model, probe)
+    (found,) = open_session(graph.SerializeToString(), "cpu").run(None, {"wall": probe})
+    fluctuation = expected - expected.mean(axis=(0, 2, 3), keepdims=True)
+    round_off = 1e-3 * np.linalg.norm(expected) + 1e-30
+    difference = float(np.linalg.norm(found - expected) / (np.linalg.norm(fluctuation) + round_off))
     if not difference <= TOLERANCE:
         raise RuntimeError(f"The ONNX graph differs from Keras by {difference:.1e}, so nothing was written.")
-    write_bytes(path, content)
-    return difference
+    return graph, difference
 
 
 def _probe(card: ModelCard) -> np.ndarray:
@@ -53,18 +59,22 @@ def _probe(card: ModelCard) -> np.ndarray:
     return np.ascontiguousarray(wall.transpose(0, 3, 1, 2), np.float32)
 
 
-def _run_keras(model: keras.Model, wall: np.ndarray, card: ModelCard) -> np.ndarray:
-    shape = (len(wall), wall.shape[2] - 2 * card.halo.z, wall.shape[3] - 2 * card.halo.x, len(OUTPUTS))
+def _run_keras(model: keras.Model, wall: np.ndarray) -> np.ndarray:
+    velocity = keras.ops.convert_to_numpy(model(wall.transpose(0, 2, 3, 1), training=False))
+    return np.asarray(velocity).transpose(0, 3, 1, 2)
+
+
+def _check_fit(model: keras.Model, wall: np.ndarray, card: ModelCard) -> None:
+    shape = (len(wall), len(OUTPUTS), wall.shape[2] - 2 * card.halo.z, wall.shape[3] - 2 * card.halo.x)
     try:
-        velocity = np.asarray(keras.ops.convert_to_numpy(model(wall.transpose(0, 2, 3, 1), training=False)))
+        fits = _run_keras(model, wall).shape == shape
     except ValueError:
-        velocity = np.empty(0)
-    if velocity.shape != shape:
+        fits = False
+    if not fits:
         raise InputError(
             f"The Keras model does not fit its card, which says {len(card.inputs)} inputs of any size, 3 outputs "
             f"and a halo of {card.halo.x} x {card.halo.z}. Give the card that was written with it."
         )
-    return velocity.transpose(0, 3, 1, 2)
 
 
 def _convert(model: keras.Model, inputs: int) -> onnx.ModelProto:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Protocol
 
 from sensorplan.common.checkpoints import Checkpoint
 from sensorplan.common.errors import InputError
@@ -12,8 +12,8 @@ from sensorplan.common.progress import Progress
 from sensorplan.estimator.backend import keras
 from sensorplan.estimator.budget import Budget, Spent
 from sensorplan.estimator.card import Recipe
-from sensorplan.estimator.crops import CropSampler
 from sensorplan.estimator.soap import Soap
+from sensorplan.fields.names import Planes
 
 CHECKPOINT_SECONDS = 30.0
 _RENEWAL_STEPS = 500
@@ -22,9 +22,17 @@ _DECAY_SHARE = 0.7
 _SETTLING_BATCHES = 60
 
 
+class Sampler(Protocol):
+    def batch(self, size: int) -> tuple[Planes, Planes]:
+        """Inputs and targets, channels last."""
+
+    def renew(self) -> None:
+        """Called now and then, to bring in data that did not fit in memory."""
+
+
 def fit(
     network: keras.Model,
-    make_sampler: Callable[[int], CropSampler],
+    make_sampler: Callable[[int], Sampler],
     *,
     recipe: Recipe,
     budget: Budget,
@@ -85,7 +93,7 @@ def _restore(checkpoint: Checkpoint, state: list[Any]) -> Spent:
     return Spent(**saved.counters)
 
 
-def _settle_batch_normalisation(network: keras.Model, sampler: CropSampler, batch: int) -> None:
+def _settle_batch_normalisation(network: keras.Model, sampler: Sampler, batch: int) -> None:
     """Replace the moving statistics, which lag behind the weights, by plain averages at the final ones."""
     layers = [layer for layer in network.layers if isinstance(layer, keras.layers.BatchNormalization)]
     for count in range(_SETTLING_BATCHES if layers else 0):

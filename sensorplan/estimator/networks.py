@@ -12,7 +12,7 @@ from sensorplan.fields.names import ODD_IN_Z, OUTPUTS
 
 layers = keras.layers
 RECIPES = {
-    "compact": Recipe(optimiser="soap", learning_rate=5e-3, batch=2, crop=32),
+    "compact": Recipe(optimiser="soap", learning_rate=3.5e-3, batch=1, crop=56),
     "paper": Recipe(optimiser="soap", learning_rate=2e-3, batch=4, crop=32),
 }
 ADAM_LEARNING_RATE = 1e-3
@@ -42,7 +42,7 @@ def paper_network(inputs: Sequence[str]) -> keras.Model:
 
 
 def compact_network(
-    inputs: Sequence[str], *, width: int = 32, hidden: int = 32, blocks: int = 8, stem: tuple[int, int] = (5, 5)
+    inputs: Sequence[str], *, width: int = 32, hidden: int = 32, blocks: int = 12, stem: tuple[int, int] = (5, 5)
 ) -> keras.Model:
     """Residual blocks of a 3 x 3 convolution, SiLU and a 1 x 1 convolution. docs/models.md has the search behind it."""
     wall = keras.Input((None, None, len(inputs)))
@@ -78,4 +78,4 @@ def in_wall_units(network: keras.Model, scales: dict[str, Scale]) -> keras.Model
     velocity = layers.Rescaling([s.rms for s in outputs], [s.mean for s in outputs])(
         with_plain_layers(network)(standardised)
     )
-    return keras.Model(wall, velocity)
+    return keras.Model(wall, velocity, name=network.name)

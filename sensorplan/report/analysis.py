@@ -34,7 +34,7 @@ def _conclusions(analysis: Analysis) -> Iterator[str]:
             _size((each.median_length_plus, each.median_width_plus))
             for each in analysis.clusters["u"][leader].sensitivity[1:3]
         )
-        yield f"That size depends on the smallest area that counts: {smaller} from 400, and {larger} from 1600, not 900."
+        yield f"That rests on the area filter of 900: it is {smaller} with 400, and {larger} with 1600."
     tested = [claim for claim in analysis.claims if claim.holds is not None]
     failed = [claim.topic.lower() for claim in tested if not claim.holds]
     yield f"Of {len(tested)} claims of the paper tested here, {len(tested) - len(failed)} hold." + (

@@ -10,11 +10,12 @@ from sensorplan.workflows.train import TrainResult
 
 def training_summary(result: TrainResult) -> list[Block]:
     card = result.card
+    arrays = ", as a mean over random arrays" if result.statistics_file else ""
     return [
         Paragraph(
             f"Trained the {card.architecture} network for y+ = {card.height_plus:g} from {', '.join(card.inputs)}: "
             f"{card.training.steps:,} steps in {card.training.core_minutes:.1f} core-minutes, on "
-            f"{card.training.data.snapshots} snapshots. NMSE on {card.validation.snapshots} later ones: "
+            f"{card.training.data.snapshots} snapshots. NMSE on {card.validation.snapshots} later ones{arrays}: "
             f"{errors(card.nmse)}."
         ),
         *export_summary(result),
@@ -23,7 +24,7 @@ def training_summary(result: TrainResult) -> list[Block]:
 
 def export_summary(result: ExportResult | TrainResult) -> list[Block]:
     return [
-        Paragraph(f"The ONNX file agrees with Keras to {result.export_difference:.0e}, and carries its model card.")
+        Paragraph(f"The ONNX network agrees with Keras to {result.export_difference:.0e}, and carries its model card.")
     ]
 
 

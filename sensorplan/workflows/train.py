@@ -12,13 +12,16 @@ from sensorplan.conditions.quantities import Typed, height_plus
 from sensorplan.estimator.budget import choose_budget
 from sensorplan.estimator.card import ModelCard, card_path, read_card
 from sensorplan.fields.dataset import DataPaths, Dataset
+from sensorplan.sensing.statistics import FILE_NAME as STATISTICS_FILE
 
 DEFAULT_FOLDER = "sensorplan-out/train"
 
 
 class TrainResult(Result):
     card: ModelCard
-    onnx_file: Path
+    onnx_file: Path | None
+    statistics_file: Path | None
+    """One of the two is written."""
     keras_file: Path
     export_difference: float
     """The ONNX file's difference from Keras, in relative norm."""
@@ -29,6 +32,7 @@ def train(
     *,
     out: PathLike = DEFAULT_FOLDER,
     arch: str = "compact",
+    statistics: bool = False,
     height: Typed | None = None,
     minutes: float | None = None,
     core_minutes: float | None = None,
@@ -42,7 +46,8 @@ def train(
 ) -> TrainResult:
     """Train on `data` and write model.onnx, model.keras and model.card.json into the folder `out`.
 
-    The budget is `minutes` on the clock (20 by default), `core_minutes` of processor time, or `steps`.
+    With `statistics`, write statistics.npz in place of model.onnx: the covariances and the array-aware network that
+    `whatif` needs. The budget is `minutes` on the clock (20 by default), `core_minutes` of processor time, or `steps`.
     `start_from` is an earlier run's model.keras, whose weights replace the random start.
     `resume` goes on from the checkpoint of an interrupted run with the same settings.
     """
@@ -53,42 +58,56 @@ def train(
     dataset = Dataset(data)
     height = _choose_height(dataset, height_plus(height))
     folder = Path(out)
-    onnx_file, keras_file = folder / "model.onnx", folder / "model.keras"
-    refuse_overwrite(onnx_file, force=force)
-    options = {"arch": arch, "height": height, "optimiser": optimiser, "seed": seed, budget.unit: budget.amount}
+    product = folder / (STATISTICS_FILE if statistics else "model.onnx")
+    keras_file = product.with_suffix(".keras")
+    refuse_overwrite(product, force=force)
+    if statistics and (arch, optimiser) != ("compact", "soap"):
+        raise InputError("--statistics has a network and an optimiser of its own. Leave out --arch and --optimiser.")
+    options = {"arch": arch, "statistics": statistics, "height": height, "optimiser": optimiser, "seed": seed}
+    options[budget.unit] = budget.amount
     settings = options | {"data": dataset.identity(range(len(dataset))).fingerprint}
-    checkpoint = Checkpoint(folder / "checkpoint.npz", settings)
+    checkpoint = Checkpoint(folder / ("statistics.checkpoint.npz" if statistics else "checkpoint.npz"), settings)
     checkpoint.check_start(resume=resume, force=force)
 
     # TensorFlow takes seconds to load, so bad input is refused before this point.
-    from sensorplan.estimator import export, networks, training
+    from sensorplan.estimator import export, networks
+    from sensorplan.estimator.training import Training, train_network
+    from sensorplan.sensing import training as sensing
 
-    recipe = networks.choose_recipe(arch, optimiser)
-    network = networks.build_network(arch, dataset.inputs, seed=seed)
-    started_from = None
+    if statistics:
+        recipe, network = sensing.RECIPE, sensing.refining_network(dataset.inputs, seed=seed)
+    else:
+        recipe, network = (
+            networks.choose_recipe(arch, optimiser),
+            networks.build_network(arch, dataset.inputs, seed=seed),
+        )
+    training = Training(dataset=dataset, height=height, recipe=recipe, budget=budget, seed=seed, checkpoint=checkpoint)
     if start_from is not None:
         networks.copy_weights(export.load_keras(Path(start_from)), network)
-        started_from = read_card(Path(start_from)).summary
+        training.started_from = read_card(Path(start_from)).summary
+    training.prepare(network, progress)
     make_folder(folder)
     if not resume:
         checkpoint.remove()
-    model, card = training.train_network(
-        network,
-        training.Task(dataset, height),
-        recipe=recipe,
-        budget=budget,
-        seed=seed,
-        checkpoint=checkpoint,
-        started_from=started_from,
-        progress=progress,
-    )
+
+    if statistics:
+        covariances, model, card = sensing.train_statistics(network, training, progress)
+    else:
+        model, card = train_network(network, training, progress)
     with atomic_path(keras_file) as partial:
         model.save(partial)
     write_text(card_path(keras_file), card.model_dump_json(indent=2))
-    difference = export.export_onnx(model, card, onnx_file)
+    difference = (
+        sensing.save(covariances, model, card, product) if statistics else export.export_onnx(model, card, product)
+    )
     checkpoint.remove()
     return TrainResult(
-        options=options, card=card, onnx_file=onnx_file, keras_file=keras_file, export_difference=difference
+        options=options,
+        card=card,
+        onnx_file=None if statistics else product,
+        statistics_file=product if statistics else None,
+        keras_file=keras_file,
+        export_difference=difference,
     )
 
 

@@ -1,0 +1,108 @@
+"""Space-time covariances from a dataset, by FFT, kept positive semi-definite."""
+
+from collections import deque
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from sensorplan.common.progress import Progress
+from sensorplan.estimator.card import Scale, standardise
+from sensorplan.fields.dataset import Dataset
+from sensorplan.fields.names import OUTPUTS
+from sensorplan.sensing.box import Box, patch_of
+from sensorplan.sensing.statistics import (
+    COHERENCE_STEP,
+    CONVECTION_SPEED,
+    Header,
+    Statistics,
+    mirror_signs,
+    pack_integers,
+    separations,
+)
+
+PREFERRED_INTERVAL = 4.0
+LONGEST_INTERVAL = 8.0
+SPAN_PLUS = 48.0
+"""History and look-ahead together."""
+_SHORTEST_RUN_SPANS = 3
+
+
+def estimate_statistics(
+    dataset: Dataset, indices: Sequence[int], *, height: float, scales: dict[str, Scale], progress: Progress
+) -> Statistics:
+    """Every lag is divided by the same count of snapshots: that bias is what keeps the whole positive."""
+    indices, interval, lags = _time_resolution(dataset.times, indices)
+    header = Header(
+        grid=patch_of(dataset.grid), inputs=dataset.inputs, scales=scales, interval_plus=interval, lags=lags
+    )
+    box, names = Box(header.grid), dataset.inputs + OUTPUTS
+    (hz, hx), (nz, nx) = box.highest, box.grid.shape
+    taper = np.outer(*(_data_taper(n, periodic) for n, periodic in zip(box.grid.shape, box.periodic, strict=True)))
+    corners = list(product(range(0, dataset.grid.nz - nz + 1, nz), range(0, dataset.grid.nx - nx + 1, nx)))
+    sums = np.zeros((lags + 1, len(names), len(names), 2 * hz + 1, hx + 1), np.complex64)
+    fade = _time_taper(dataset.times[list(indices)], interval, lags)
+    for number, (top, left) in enumerate(corners):
+        earlier: deque[np.ndarray] = deque(maxlen=lags + 1)
+        for position, snapshot in enumerate(dataset.read(indices, inputs=dataset.inputs, heights=[height])):
+            if not _is_step(dataset.times[indices[position]] - dataset.times[indices[position - 1]], interval):
+                earlier.clear()
+            patch = standardise(np.concatenate(snapshot)[:, top : top + nz, left : left + nx], names, scales)
+            now = box.spectra(box.extend(fade[position] * taper * patch, "constant"))[..., hx:]
+            earlier.appendleft(now.conj())
+            for total, then in zip(sums, earlier, strict=False):
+                total += now[:, None] * then
+            progress("Measuring covariances", number * len(indices) + position + 1, len(corners) * len(indices))
+
+    arrays = {}
+    for lag, total in enumerate(sums):
+        quarter = _tapered(total / (len(corners) * np.sum(fade**2)), box, names, drift=CONVECTION_SPEED * lag * interval)
+        if lag == 0:
+            power = np.einsum("aazx->azx", quarter).real
+            arrays["power"] = np.maximum(power, 1e-9 * power.max(axis=(1, 2), keepdims=True)).astype(np.float32)
+        else:
+            quarter[-len(OUTPUTS) :, -len(OUTPUTS) :] = 0  # no estimate needs the velocity's own history
+        amplitude = np.sqrt(arrays["power"].astype(float))
+        coherence = np.ascontiguousarray(quarter / (amplitude[:, None] * amplitude)).view(float)
+        arrays[f"lag{lag}"] = pack_integers(np.rint(np.clip(coherence, -1, 1) / COHERENCE_STEP).astype(np.int16))
+    return Statistics(header, arrays)
+
+
+def _time_resolution(times: np.ndarray, indices: Sequence[int]) -> tuple[Sequence[int], float, int]:
+    """The snapshots to use, the time between them, and how many lags they support."""
+    step = float(np.median(np.diff(times[list(indices)]))) if len(indices) > 1 else 0.0
+    if not 0 < step <= LONGEST_INTERVAL * 1.01:
+        return indices, step, 0
+    stride = max(1, round(PREFERRED_INTERVAL / step))
+    thinned, interval = indices[::stride], stride * step
+    lags = int(np.ceil(SPAN_PLUS / interval - 0.05))
+    runs = 1 + np.count_nonzero(~_is_step(np.diff(times[list(thinned)]), interval))
+    return (thinned, interval, lags) if len(thinned) / runs >= _SHORTEST_RUN_SPANS * lags else (indices, step, 0)
+
+
+def _is_step(elapsed: np.ndarray, interval: float) -> np.ndarray:
+    return np.abs(elapsed - interval) <= 0.02 * interval
+
+
+def _time_taper(times: np.ndarray, interval: float, lags: int) -> np.ndarray:
+    """Each unbroken run fades in and out. An abrupt end would pass for noise in every time difference."""
+    runs = np.split(times, np.flatnonzero(~_is_step(np.diff(times), interval)) + 1)
+    from_end = np.concatenate([np.minimum(np.arange(run.size), np.arange(run.size)[::-1]) + 0.5 for run in runs])
+    return np.sin(np.pi / 2 * np.minimum(1, from_end / max(2 * lags, 0.5))).astype(np.float32)
+
+
+def _data_taper(points: int, periodic: bool) -> np.ndarray:
+    """Open edges fade out, since a jump would leak into all wavenumbers. The factor 2 restores the variance."""
+    return (np.ones(points) if periodic else 2 * np.sin(np.pi * (np.arange(points) + 0.5) / points)).astype(np.float32)
+
+
+def _tapered(half: np.ndarray, box: Box, names: Sequence[str], *, drift: float) -> np.ndarray:
+    """Average with the mirror image, and fade the covariance to zero by half the box, around `drift` in x."""
+    hz, hx = box.highest
+    signs = np.outer(*[mirror_signs(names)] * 2)[..., None, None]
+    spectra = np.zeros((*half.shape[:-1], 2 * hx + 1), complex)
+    spectra[..., hx:] = (half + signs * half[..., ::-1, :]) / 2
+    # Hann's window has no negative Fourier coefficient on the box, so the product stays positive.
+    z, x = separations(box.shape[0], 0), separations(box.shape[1], drift / box.grid.dx_plus)
+    window = np.outer(np.cos(np.pi * z / z.size), np.cos(np.pi * x / x.size)) ** 2
+    return box.spectra(window * box.planes(spectra))[..., hz:, hx:]
