@@ -98,7 +98,9 @@ def bundle(name: str, work: Path, progress: Progress) -> None:
         statistics = Statistics.open(work / f"statistics-y{height}")
         # Time lags take 7 MB, so only the main height keeps them.
         lags = None if height == HEIGHTS[0] else 0
-        statistics.save(MODELS / f"statistics-y{height}.npz", card=statistics.card, network=statistics.network, lags=lags)
+        statistics.save(
+            MODELS / f"statistics-y{height}.npz", card=statistics.card, network=statistics.network, lags=lags
+        )
     low, high = (at_reynolds(Analysis.read(work / f"analysis-compact-y15{flow}")) for flow in ("", "-re395"))
     write_text(MODELS / "reynolds-transfer.json", Transfer(low=low, high=high).model_dump_json(indent=1))
 

@@ -8,7 +8,18 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-_COMMANDS = ("analyze", "conditions", "evaluate", "export", "inspect", "layout", "predict", "simulate", "train")
+_COMMANDS = (
+    "analyze",
+    "conditions",
+    "evaluate",
+    "export",
+    "inspect",
+    "layout",
+    "predict",
+    "simulate",
+    "train",
+    "whatif",
+)
 _HOMES = {name: f"workflows.{name}" for name in _COMMANDS} | {"InputError": "common.errors", "save": "report.files"}
 __all__ = list(_HOMES)
 

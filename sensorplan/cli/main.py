@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sensorplan.cli import analyze, conditions, evaluate, export, inspect, layout, predict, simulate, train
+from sensorplan.cli import analyze, conditions, evaluate, export, inspect, layout, predict, simulate, train, whatif
 from sensorplan.common.errors import InputError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (layout, conditions, analyze, evaluate, predict, train, export, simulate, inspect):
+for command in (layout, whatif, conditions, analyze, evaluate, predict, train, export, simulate, inspect):
     app.command(command.__name__.rpartition(".")[2])(command.run)
 
 

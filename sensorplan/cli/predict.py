@@ -18,7 +18,7 @@ def run(
     force: o.Force = False,
     json: o.Json = False,
 ) -> None:
-    """Estimate velocity from wall data."""
+    """Estimate velocity from wall data, or from readings with a model from `whatif --export`."""
     from sensorplan.cli.terminal import progress_display, show
     from sensorplan.report.estimator import prediction_summary
     from sensorplan.workflows.predict import predict

@@ -44,11 +44,11 @@ def make_folder(folder: Path) -> None:
         raise InputError(f"Cannot write in {folder}: it is read-only. Choose another --out.")
 
 
-def refuse_overwrite(*paths: Path, force: bool) -> None:
+def refuse_overwrite(*paths: Path, force: bool, option: str = "--out") -> None:
     """Guard trained models and datasets."""
     for path in paths:
         if path.exists() and not force:
-            raise InputError(f"{path} exists already. Choose another --out, or add --force to replace it.")
+            raise InputError(f"{path} exists already. Choose another {option}, or add --force to replace it.")
 
 
 def refuse_overwriting_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

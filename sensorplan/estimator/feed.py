@@ -17,8 +17,8 @@ ESTIMATED_PREFIX = "Velocity estimated by the sensorplan model"
 class Feed:
     """Yields wall fields on `grid` and, if `scored`, true velocities on `output_grid`."""
 
-    def __init__(self, dataset: Dataset, card: ModelCard, *, scored: bool) -> None:
-        self.dataset, self._card = dataset, card
+    def __init__(self, dataset: Dataset, card: ModelCard, *, scored: bool, train_options: str = "") -> None:
+        self.dataset, self._card, self._train_options = dataset, card, train_options
         self._check_inputs()
         self._heights = [self._matching_height()] if scored else []
         self._check_spacing()
@@ -32,7 +32,8 @@ class Feed:
         """The command that fits a model to this data."""
         paths = self.dataset.paths
         whole_folder = len(paths) > 1 and set(paths) == set(paths[0].parent.glob("[!.]*.nc"))
-        return "sensorplan train " + shlex.join(map(str, [paths[0].parent] if whole_folder else paths))
+        data = shlex.join(map(str, [paths[0].parent] if whole_folder else paths))
+        return f"sensorplan train {data} {self._train_options}".strip()
 
     def snapshots(self, indices: Iterable[int]) -> Iterator[Snapshot]:
         for snapshot in self.dataset.read(indices, inputs=self._card.inputs, heights=self._heights):
@@ -51,14 +52,21 @@ class Feed:
             origin_x=self.dataset.origin_x + shift_x + (self.grid.nx - grid.nx) / 2 * grid.dx_plus,
         )
 
+    def unseen(self, indices: Sequence[int]) -> list[int]:
+        """Those that cannot be training data: of another source, or outside its span of time."""
+        data, training = self.dataset, self._card.training
+        if data.source != training.data.source:
+            return list(indices)
+        return [
+            index for index in indices if not training.first_time_plus <= data.times[index] <= training.last_time_plus
+        ]
+
     def notes(self, indices: Sequence[int]) -> list[str]:
         """What a reader of figures from these snapshots must be told."""
-        data, training, notes = self.dataset, self._card.training, []
-        times = data.times[list(indices)]
-        seen = int(((times >= training.first_time_plus) & (times <= training.last_time_plus)).sum())
-        if seen and self._heights and data.source == training.data.source:
+        data, notes = self.dataset, []
+        if self._heights and (seen := len(indices) - len(self.unseen(indices))):
             notes.append(
-                f"{seen} of {len(times)} snapshots have the source and times of the model's training data, "
+                f"{seen} of {len(indices)} snapshots have the source and times of the model's training data, "
                 "so the error is not a held-out one. Use later snapshots or another run."
             )
         if self.grid != data.grid:

@@ -56,7 +56,8 @@ def sources(layer: Layer) -> tuple[str, ...]:
     return (layer.left, layer.right) if isinstance(layer, Sum) else (layer.source,)
 
 
-def read_layers(model: onnx.ModelProto, *, inputs: int) -> Layers:
+def read_layers(content: bytes, *, inputs: int) -> Layers:
+    model = onnx.load_from_string(content)
     reader = _Reader(model.graph, inputs)
     for node in model.graph.node:
         reader.read(node)

@@ -1,20 +1,17 @@
 """A trained estimator, opened from its ONNX file."""
 
 import hashlib
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
-from google.protobuf.message import DecodeError
 
 from sensorplan.common import bundled
 from sensorplan.common.devices import Device
 from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
 from sensorplan.estimator.card import METADATA_KEY, ModelCard, ModelIdentity
-from sensorplan.estimator.runtime import open_session, provider
+from sensorplan.estimator.runtime import metadata_of, open_file, provider
 from sensorplan.estimator.tiles import tiles
 from sensorplan.fields.grid import Grid, wrap
 from sensorplan.fields.names import HEIGHT_TOLERANCE, OUTPUTS, Planes
@@ -26,12 +23,11 @@ class Model:
     """`name` is "compact", "paper", an ONNX file, or the folder that `train` wrote."""
 
     def __init__(self, name: PathLike = "compact", *, height: float | None = None, device: Device = "auto") -> None:
-        self.path = _locate(name, height)
+        self.path = locate(name, height)
         self.device = device
-        self._content = self.path.read_bytes()
-        self.graph = _parse(self.path, self._content)
-        self.card = _card(self.path, self.graph)
-        fingerprint = hashlib.sha256(self._content).hexdigest()[:16]
+        self.content, self._session = open_file(self.path, device)
+        self.card = _card(self.path, self._session)
+        fingerprint = hashlib.sha256(self.content).hexdigest()[:16]
         # `train` calls every file model.onnx, so there the folder is the name.
         label = self.path.resolve().parent.name if self.path.stem == "model" else self.path.stem
         self.identity = ModelIdentity(name=label, fingerprint=fingerprint, card=self.card)
@@ -57,15 +53,15 @@ class Model:
         shape = grid.interior(halo).shape
         velocity = np.empty((len(OUTPUTS), *shape), np.float32)
         for tile in tiles(shape, halo):
-            velocity[:, *tile.output] = self._session.run(None, {"wall": padded[None, :, *tile.input]})[0][0]
+            velocity[:, *tile.output] = self.run(padded[None, :, *tile.input])[0]
         return velocity
 
-    @cached_property
-    def _session(self) -> onnxruntime.InferenceSession:
-        return open_session(self._content, self.device)
+    def run(self, wall: Planes) -> Planes:
+        """The graph itself: (batch, input, z, x) to (batch, output, z, x), less the halo."""
+        return self._session.run(None, {"wall": wall})[0]
 
 
-def _locate(name: PathLike, height: float | None) -> Path:
+def locate(name: PathLike, height: float | None) -> Path:
     if isinstance(name, str) and name.lower() in bundled.ARCHITECTURES:
         return bundled.model_path(name.lower(), height)
     path = Path(name) / "model.onnx" if Path(name).is_dir() else Path(name)
@@ -80,17 +76,11 @@ def _locate(name: PathLike, height: float | None) -> Path:
     return path
 
 
-def _parse(path: Path, content: bytes) -> onnx.ModelProto:
-    try:
-        graph = onnx.load_from_string(content)
-        onnx.checker.check_model(graph)
-    except (DecodeError, onnx.checker.ValidationError):
-        raise InputError(f"{path} is truncated or not an ONNX file. Copy or export it again.") from None
-    return graph
-
-
-def _card(path: Path, graph: onnx.ModelProto) -> ModelCard:
-    metadata = {entry.key: entry.value for entry in graph.metadata_props}
+def _card(path: Path, session: onnxruntime.InferenceSession) -> ModelCard:
+    metadata = metadata_of(session)
     if METADATA_KEY not in metadata:
-        raise InputError(f"{path} carries no model card. Use a file written by `sensorplan train` or `export`.")
+        raise InputError(
+            f"{path} carries no model card. Use a file written by `sensorplan train` or `export`; only `predict` runs "
+            "one from `whatif`."
+        )
     return ModelCard.parse(metadata[METADATA_KEY], origin=f"The card in {path}", what="a model card")

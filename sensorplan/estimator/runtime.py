@@ -3,8 +3,10 @@
 import ctypes
 import sys
 from functools import cache
+from pathlib import Path
 
 import onnxruntime
+from onnxruntime.capi import onnxruntime_pybind11_state as faults
 
 from sensorplan.common.devices import Device, check_device
 from sensorplan.common.errors import InputError
@@ -22,8 +24,8 @@ def open_session(graph: bytes, device: Device) -> onnxruntime.InferenceSession:
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
-    # Idle threads would otherwise spin on the cores that the statistics need between runs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Idle threads would otherwise spin on the cores that the statistics, or other programs, need.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     providers: list[object] = [_CPU]
     if device != "cpu" and _cuda_is_present():
         # TF32 keeps ten bits, too few for attributions that must add up.
@@ -35,6 +37,27 @@ def open_session(graph: bytes, device: Device) -> onnxruntime.InferenceSession:
             'Use --device cpu or, in a clone of the project, run: pip install ".[cuda]"'
         )
     return session
+
+
+def open_file(path: Path, device: Device) -> tuple[bytes, onnxruntime.InferenceSession]:
+    content = path.read_bytes()
+    try:
+        return content, open_session(content, device)
+    except (
+        faults.InvalidProtobuf,
+        faults.InvalidArgument,
+        faults.InvalidGraph,
+        faults.Fail,
+        faults.NotImplemented,
+        RuntimeError,
+    ):
+        raise InputError(
+            f"{path} is truncated, or no ONNX file that onnxruntime runs. Copy or export it again."
+        ) from None
+
+
+def metadata_of(session: onnxruntime.InferenceSession) -> dict[str, str]:
+    return dict(session.get_modelmeta().custom_metadata_map)
 
 
 def provider(session: onnxruntime.InferenceSession) -> str:

@@ -78,16 +78,11 @@ class Dataset:
                         planes += [_plane(path, file, name, time=row, y=level) for name in OUTPUTS]
                     yield Snapshot(*np.split(np.stack(planes), [len(inputs)]))
 
-    def fingerprint(self, index: int) -> str:
-        """A short hash of one snapshot's first wall field, whatever file it lies in."""
-        (snapshot,) = self.read([index], inputs=self.inputs[:1])
-        return hashlib.sha256(snapshot.wall.tobytes()).hexdigest()[:12]
-
     def identity(self, indices: Sequence[int]) -> DataIdentity:
         """Name the snapshots used, by their times and the content of the first, middle and last."""
         digest = hashlib.sha256(self.times[list(indices)].tobytes())
-        for index in (indices[0], indices[len(indices) // 2], indices[-1]):
-            digest.update(self.fingerprint(index).encode())
+        for snapshot in self.read([indices[0], indices[len(indices) // 2], indices[-1]], inputs=self.inputs[:1]):
+            digest.update(hashlib.sha256(snapshot.wall.tobytes()).hexdigest()[:12].encode())
         return DataIdentity(
             files=tuple(self.paths[number].name for number in np.unique(self._file_of[list(indices)])),
             fingerprint=digest.hexdigest()[:16],
@@ -97,9 +92,15 @@ class Dataset:
         )
 
 
+def listed_paths(paths: DataPaths | None) -> list[Path]:
+    if paths is None:
+        return []
+    return [Path(path) for path in (paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths])]
+
+
 def _files(paths: DataPaths) -> list[Path]:
     files: dict[Path, Path] = {}
-    for path in map(Path, paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]):
+    for path in listed_paths(paths):
         if not path.exists():
             raise InputError(f"{path} does not exist. Give a dataset file (.nc) or a folder of them.")
         found = [path]

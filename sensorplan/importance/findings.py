@@ -111,3 +111,9 @@ class Findings(Record):
     removal: ByPair[Removal] | None
     removal_snapshots: int
     densities: dict[str, Density]
+
+    @property
+    def mean_importance_share(self) -> dict[str, float]:
+        """Each input's share, as a mean over u, v and w."""
+        shares = list(self.importance_share.values())
+        return {name: sum(share[name] for share in shares) / len(shares) for name in shares[0]}

@@ -17,7 +17,7 @@ class OnnxExplainer:
     def __init__(self, model: Model, grid: Grid) -> None:
         halo, self._reference = model.card.halo, model.reference
         self._width = grid.wrap_width(halo)
-        layers = read_layers(model.graph, inputs=len(model.card.inputs))
+        layers = read_layers(model.content, inputs=len(model.card.inputs))
         at_reference = reference_activations(layers, self._reference.astype(float))
         self.reference_estimate = at_reference[next(reversed(layers))].astype(np.float32)[:, None, None]
 

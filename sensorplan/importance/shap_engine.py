@@ -37,7 +37,7 @@ class ShapExplainer:
 
     @classmethod
     def from_model(cls, model: Model, grid: Grid) -> Self:
-        network = layers.read_layers(model.graph, inputs=len(model.card.inputs))
+        network = layers.read_layers(model.content, inputs=len(model.card.inputs))
         return cls(lambda wall: _in_keras(network, wall), reference=model.reference, halo=model.card.halo, grid=grid)
 
     def attributions(self, wall: Planes, truth: Planes) -> Planes:

@@ -77,7 +77,6 @@ def _requirement(name: str, analysis: Analysis, wall: WallScales, rules: Rules, 
     x, z = (_spacing(name, axis, analysis, rules) for axis in (0, 1))
     unit, rms, bandwidth = wall.viscous_length_m, rms_plus * wall.tau_w_pa, rules.min_bandwidth / wall.viscous_time_s
     mean = wall.tau_w_pa if name == "tau_x" else 0.0
-    shares = [by_input[name] for by_input in analysis.importance_share.values()]
     return Requirement(
         pitch_x_m=x.pitch_plus * unit,
         pitch_z_m=z.pitch_plus * unit,
@@ -93,7 +92,7 @@ def _requirement(name: str, analysis: Analysis, wall: WallScales, rules: Rules, 
         noise_rms_pa=rms * 10 ** (-rules.signal_to_noise / 20),
         range_pa=mean + rms * (rules.pressure_range if name == "p" else rules.shear_range),
         flushness_m=rules.flushness * unit,
-        importance_share=sum(shares) / len(shares),
+        importance_share=analysis.mean_importance_share[name],
         along_x=x,
         along_z=z,
     )

@@ -16,12 +16,11 @@ def summary(analysis: Analysis) -> list[Block]:
 
 
 def _conclusions(analysis: Analysis) -> Iterator[str]:
-    card, shares = analysis.model.card, analysis.importance_share.values()
+    card, mean_share = analysis.model.card, analysis.mean_importance_share
     yield (
         f"On {analysis.data.snapshots} snapshots at Re_tau = {analysis.data.re_tau:g}, the network estimates velocity "
         f"at y+ = {card.height_plus:g} with an NMSE of {errors(analysis.nmse)}. Predicting the mean scores 1."
     )
-    mean_share = {name: sum(share[name] for share in shares) / len(shares) for name in card.inputs}
     leader = max(mean_share, key=mean_share.__getitem__)
     if mean_share[leader]:
         yield (

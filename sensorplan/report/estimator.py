@@ -5,6 +5,7 @@ from sensorplan.report.wording import errors
 from sensorplan.workflows.evaluate import EvaluateResult
 from sensorplan.workflows.export import ExportResult
 from sensorplan.workflows.predict import PredictResult
+from sensorplan.workflows.predict_readings import ReadingsResult
 from sensorplan.workflows.train import TrainResult
 
 
@@ -39,7 +40,16 @@ def evaluation_summary(result: EvaluateResult) -> list[Block]:
     ]
 
 
-def prediction_summary(result: PredictResult) -> list[Block]:
+def prediction_summary(result: PredictResult | ReadingsResult) -> list[Block]:
+    if isinstance(result, ReadingsResult):
+        array = result.array
+        return [
+            Paragraph(
+                f"Estimated u, v and w at {result.estimates:,} instants on {len(array.x)} x {len(array.z)} points from "
+                f"{len(array.channels)} channels, in {array.units.system}. Expected NMSE: "
+                f"{errors(array.expected_nmse)}."
+            )
+        ]
     return [
         *map(Notice, result.notes),
         Paragraph(

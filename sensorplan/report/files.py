@@ -13,15 +13,16 @@ from sensorplan.report.pdf import render_pdf
 _REPORTS = {
     "Analysis": ("analysis", "analysis_document"),
     "LayoutResult": ("layout", "layout_document"),
+    "WhatIfResult": ("whatif", "whatif_document"),
     "InspectResult": ("inspection", "inspection_document"),
 }
 
 
 def save(result: Result, out: PathLike) -> list[Path]:
-    """Write the JSON, HTML and PDF of a result of `analyze`, `layout` or `inspect`, and a layout's coordinates."""
+    """Write the JSON, HTML and PDF of a result of `layout`, `whatif`, `analyze` or `inspect`, and its CSV."""
     if type(result).__name__ not in _REPORTS:
         raise InputError(
-            "Only analyze, layout and inspect have reports. For other results use result.model_dump_json()."
+            "Only layout, whatif, analyze and inspect have reports. For other results use result.model_dump_json()."
         )
     stem, module = _REPORTS[type(result).__name__]
     folder = Path(out)
@@ -31,6 +32,6 @@ def save(result: Result, out: PathLike) -> list[Path]:
     reports = import_module(f"sensorplan.report.{module}")
     document = reports.document(result)
     contents = {f"{stem}.html": render_html(document).encode(), f"{stem}.pdf": render_pdf(document)}
-    if stem == "layout":
-        contents["coordinates.csv"] = reports.text.coordinates_csv(result).encode()
+    if hasattr(reports, "tables"):
+        contents |= {name: table.encode() for name, table in reports.tables(result).items()}
     return files + [write_bytes(folder / name, content) for name, content in contents.items()]

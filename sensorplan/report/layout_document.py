@@ -35,6 +35,10 @@ def document(result: LayoutResult) -> Document:
     )
 
 
+def tables(result: LayoutResult) -> dict[str, str]:
+    return {"coordinates.csv": text.coordinates_csv(result)}
+
+
 @c.drawing
 def _patch(result: LayoutResult) -> Figure:
     length, width = 1e3 * result.patch.length_m, 1e3 * result.patch.width_m

@@ -56,7 +56,9 @@ def estimate_statistics(
 
     arrays = {}
     for lag, total in enumerate(sums):
-        quarter = _tapered(total / (len(corners) * np.sum(fade**2)), box, names, drift=CONVECTION_SPEED * lag * interval)
+        quarter = _tapered(
+            total / (len(corners) * np.sum(fade**2)), box, names, drift=CONVECTION_SPEED * lag * interval
+        )
         if lag == 0:
             power = np.einsum("aazx->azx", quarter).real
             arrays["power"] = np.maximum(power, 1e-9 * power.max(axis=(1, 2), keepdims=True)).astype(np.float32)

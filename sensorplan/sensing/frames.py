@@ -44,16 +44,21 @@ class Frames:
             centres = centres[allowed[others] & (np.abs(miss) <= 0.05 * self._header.interval_plus)]
         return centres.tolist()
 
+    def read_ahead(self, indices: Sequence[int], lags: Sequence[int]) -> None:
+        """As many as fit in the cache, with one opening of each file."""
+        self._load(sorted({index + lag * self._stride for index in indices for lag in lags})[: self._capacity])
+
     def around(self, index: int, lags: Sequence[int], quantities: Sequence[str]) -> tuple[Planes, Planes]:
         """Wall fields as (lag, quantity, z, x), and the velocity at `index`."""
         wanted = [index + lag * self._stride for lag in lags]
+        self._load(wanted)
+        chosen = [self.inputs.index(name) for name in quantities]
+        return np.stack([self._cache[each][chosen] for each in wanted]), self._cache[index][-len(OUTPUTS) :]
+
+    def _load(self, wanted: Sequence[int]) -> None:
         missing = [each for each in wanted if each not in self._cache]
         if len(self._cache) + len(missing) > self._capacity:
             self._cache = {each: self._cache[each] for each in wanted if each in self._cache}
-        nz, nx = self.box.grid.shape
+        (nz, nx), names = self.box.grid.shape, self.inputs + OUTPUTS
         for each, snapshot in zip(missing, self._read(missing), strict=True):
-            self._cache[each] = standardise(
-                np.concatenate(snapshot)[:, :nz, :nx], self.inputs + OUTPUTS, self._header.scales
-            )
-        chosen = [self.inputs.index(name) for name in quantities]
-        return np.stack([self._cache[each][chosen] for each in wanted]), self._cache[index][-len(OUTPUTS) :]
+            self._cache[each] = standardise(np.concatenate(snapshot)[:, :nz, :nx], names, self._header.scales)

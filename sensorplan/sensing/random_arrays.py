@@ -22,7 +22,7 @@ def random_array(random: np.random.Generator, header: Header, box: Box, *, finit
     if sometimes(0.25):
         kept = random.permutation(len(quantities)) < random.integers(1, max(2, len(quantities)))
         quantities = tuple(np.array(quantities)[kept].tolist())
-    lags = (0,)
+    lags: tuple[int, ...] = (0,)
     if header.lags and sometimes(0.4):
         ahead = int(random.integers(1, header.lags // 2 + 1)) * sometimes(0.5)
         step = 1 + sometimes(0.15)

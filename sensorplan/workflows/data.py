@@ -1,7 +1,7 @@
 """The data and model that a command works on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from sensorplan.common import bundled
 from sensorplan.common.devices import Device
@@ -9,7 +9,7 @@ from sensorplan.common.files import PathLike
 from sensorplan.conditions.quantities import Typed, height_plus
 from sensorplan.estimator.feed import Feed
 from sensorplan.estimator.model import Model
-from sensorplan.fields.dataset import DataPaths, Dataset
+from sensorplan.fields.dataset import DataPaths, Dataset, listed_paths
 
 SAMPLE_NOTE = "No data was given, so the bundled sample of held-out DNS was used."
 
@@ -22,10 +22,10 @@ class Job:
     notes: list[str]
 
 
-def open_dataset(data: DataPaths | None) -> tuple[Dataset, list[str]]:
-    if data is None or (isinstance(data, Sequence) and not isinstance(data, str) and not data):
-        return Dataset(bundled.SAMPLE), [SAMPLE_NOTE]
-    return Dataset(data), []
+def open_dataset(data: DataPaths | None, *, default: Path = bundled.SAMPLE) -> tuple[Dataset, list[str]]:
+    if not listed_paths(data):
+        return Dataset(default), [SAMPLE_NOTE]
+    return Dataset(listed_paths(data)), []
 
 
 def open_job(

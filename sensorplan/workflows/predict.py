@@ -7,14 +7,18 @@ from sensorplan.common.devices import Device
 from sensorplan.common.files import PathLike, refuse_overwrite, refuse_overwriting_input
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import DataIdentity, Result
-from sensorplan.conditions.quantities import Typed
+from sensorplan.conditions.quantities import Typed, height_plus
 from sensorplan.estimator.card import ModelIdentity
 from sensorplan.estimator.feed import ESTIMATED_PREFIX
-from sensorplan.fields.dataset import DataPaths
+from sensorplan.estimator.model import locate
+from sensorplan.estimator.runtime import metadata_of, open_file
+from sensorplan.fields.dataset import DataPaths, listed_paths
 from sensorplan.fields.grid import Grid, trim
 from sensorplan.fields.names import OUTPUTS, Planes
 from sensorplan.fields.writing import write_dataset
+from sensorplan.sensing.array_card import METADATA_KEY, ArrayCard
 from sensorplan.workflows.data import open_job
+from sensorplan.workflows.predict_readings import ReadingsResult, predict_readings
 
 DEFAULT_FOLDER = "sensorplan-out/predict"
 
@@ -37,14 +41,23 @@ def predict(
     device: Device = "auto",
     force: bool = False,
     progress: Progress = silent,
-) -> PredictResult:
+) -> PredictResult | ReadingsResult:
     """Write the estimated u, v and w, with the wall fields beneath them, to `out`.
 
-    `out` is a .nc file, or a folder to hold velocity.nc.
+    `out` is a .nc file, or a folder to hold velocity.nc. Where `model` is an estimator that `whatif` exported,
+    `data` is a CSV or NetCDF file of that array's readings.
     """
+    file = Path(out) if Path(out).suffix.lower() == ".nc" else Path(out) / "velocity.nc"
+    refuse_overwriting_input([file], listed_paths(data))
+    path = locate(model, height_plus(height))
+    _, session = open_file(path, device)
+    if stored := metadata_of(session).get(METADATA_KEY):
+        refuse_overwrite(file, force=force)
+        array = ArrayCard.parse(stored, origin=f"The card in {path}", what="an array's card")
+        return predict_readings(listed_paths(data), session, array, file, progress=progress)
+
     job = open_job(data, model=model, height=height, snapshots=snapshots, device=device, scored=False)
     feed, card = job.feed, job.model.card
-    file = Path(out) if Path(out).suffix.lower() == ".nc" else Path(out) / "velocity.nc"
     refuse_overwriting_input([file], feed.dataset.paths)
     refuse_overwrite(file, force=force)
 

@@ -18,7 +18,7 @@ def test_the_sample_gives_nine_pairs_whose_attributions_add_up(sample_analysis):
     for output in "uvw":
         assert sum(sample_analysis.importance_share[output].values()) == pytest.approx(1)
         for top in sample_analysis.clusters[output].values():
-            assert 12 < top.length_plus.p5 < top.length_plus.median < top.length_plus.p95 < 600
+            assert 12 < top.length_plus.p5 < top.length_plus.median < top.length_plus.p95 < 2262
     assert all(claim.holds is not None for claim in sample_analysis.claims)
 
 

@@ -1,0 +1,38 @@
+"""Check the streamwise model of a sensor's bandwidth against a filter in time, on finely sampled DNS.
+
+python benchmarks/bandwidth.py
+"""
+
+import tempfile
+
+import numpy as np
+import scipy.signal
+
+import sensorplan
+from sensorplan.fields.dataset import Dataset
+from sensorplan.sensing.array import Response
+from sensorplan.sensing.box import Box
+from sensorplan.sensing.instrument import transfer_function
+
+INTERVAL = 2 / 3
+START_UP = 60
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        sensorplan.simulate(out=folder, box=(3.142, 1.571), interval=INTERVAL, snapshots=240, settle=200)
+        dataset = Dataset(folder)
+        wall = np.stack([snapshot.wall for snapshot in dataset.read(range(len(dataset)), inputs=dataset.inputs)])
+    wall -= wall.mean(axis=(0, 2, 3), keepdims=True)
+    box = Box(dataset.grid)
+    print(
+        "Mean square difference from the filter in time, over the signal's variance: with the model, and with no filter"
+    )
+    for corner in (0.02, 0.05, 0.15):
+        in_time = scipy.signal.lfilter(*scipy.signal.butter(1, corner, fs=1 / INTERVAL), wall, axis=0)
+        for number, name in enumerate(dataset.inputs):
+            signal, filtered = wall[START_UP:, number], in_time[START_UP:, number]
+            along_x = box.planes(
+                box.spectra(signal) * transfer_function(Response(upper_corner_plus=corner), name, *box.wavenumbers)
+            )
+            modelled, ignored = (np.mean((each - filtered) ** 2) / signal.var() for each in (along_x, signal))
+            print(f"f+ = {corner}, {name}: {modelled:.4f}, {ignored:.4f}")

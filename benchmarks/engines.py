@@ -1,0 +1,72 @@
+"""The ONNX engine beside shap.DeepExplainer, on 192 x 192 fields, warm-up excluded.
+
+python benchmarks/engines.py [DATA]
+
+With DATA of at least 200 snapshots it also times the whole study, and compares its memory at two sizes.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from measure import judge, run
+
+from sensorplan.common import bundled
+from sensorplan.estimator.feed import Feed
+from sensorplan.estimator.model import Model
+from sensorplan.fields.dataset import Dataset
+from sensorplan.importance.explainer import additivity_error, open_explainer
+from sensorplan.workflows.analyze import MOST_REMOVAL_SNAPSHOTS
+
+FIELDS = 2
+
+
+def compare(name: str, *, at_least: float) -> dict[str, float]:
+    model = Model(name, device="cpu")
+    feed = Feed(Dataset(bundled.SAMPLE), model.card, scored=True)
+    warm_up, *snapshots = feed.snapshots(range(FIELDS + 1))
+    ours, theirs = (open_explainer(model, feed.grid, engine) for engine in ("onnx", "shap"))
+    seconds, last = {}, {}
+    # shap is timed on its attributions alone; the graph also returns the estimate.
+    for engine, explain in (("onnx", ours.explain), ("shap", theirs.attributions)):
+        explain(*warm_up)
+        start = time.perf_counter()
+        for snapshot in snapshots:
+            last[engine] = explain(*snapshot)
+        seconds[engine] = (time.perf_counter() - start) / FIELDS
+        judge(f"{name}, {engine}", seconds[engine], "s a field")
+    difference = np.linalg.norm(last["onnx"].attributions - last["shap"]) / np.linalg.norm(last["shap"])
+    judge(f"{name}, shap over onnx", seconds["shap"] / seconds["onnx"], "times", at_least=at_least)
+    judge(f"{name}, relative difference", float(difference), "", at_most=1e-3)
+    judge(
+        f"{name}, additivity",
+        additivity_error(last["onnx"], snapshots[-1].velocity, ours.reference_estimate),
+        "",
+        at_most=1e-4,
+    )
+    return seconds
+
+
+def time_study(data: Path) -> float:
+    """Seconds for 1000 fields: as measured, or the run with all its removal curves plus the cost of further fields."""
+    count = min(1000, len(Dataset(data)))
+    _, small = run("analyze", data, "--snapshots", 20)
+    seconds, large = run("analyze", data, "--snapshots", count, "--removal-snapshots", MOST_REMOVAL_SNAPSHOTS)
+    judge(f"study of {count} fields", seconds, "s")
+    judge("its peak memory", large, "GB", at_most=2)
+    judge("over that of 20 fields", large / small, "times", at_most=1.2)
+    if count < 1000:
+        few, more = (run("analyze", data, "--snapshots", n, "--removal-snapshots", 0)[0] for n in (5, 35))
+        seconds += (1000 - count) * (more - few) / 30
+    judge("study of 1000 fields" + " (extrapolated)" * (count < 1000), seconds, "s")
+    return seconds
+
+
+if __name__ == "__main__":
+    # First, while this process is small: a child's peak memory counts what it inherits.
+    study = time_study(Path(sys.argv[1])) if len(sys.argv) > 1 else None
+    paper, compact = compare("paper", at_least=4.5), compare("compact", at_least=5)
+    judge("shap on paper over onnx on compact", paper["shap"] / compact["onnx"], "times", at_least=30)
+    if study:
+        judge("shap on paper, 1000 fields, over the whole study", 1000 * paper["shap"] / study, "times", at_least=20)

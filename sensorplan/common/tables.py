@@ -1,0 +1,119 @@
+"""Tables as spreadsheets save them: any usual separator, title rows, empty rows and decimal commas."""
+
+import csv
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensorplan.common.errors import InputError
+
+MAX_FILE_BYTES = 100e6
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_MOST_TITLE_ROWS = 50
+_COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPING_SPACE = re.compile(r"(?<=\d)[\s'](?=\d{3}(?!\d))")
+_NUMBER_WITH = {mark: re.compile(rf"[-+]?[\d.,]*\{mark}\d+([eE][-+]?\d+)?") for mark in ".,"}
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    separator: str
+    header: list[str]
+    """In lower case."""
+    rows: list[list[str]]
+    lines: list[int]
+
+    def text(self, column: str) -> list[str]:
+        if self.header.count(column) > 1:
+            raise InputError(f"{self.path} has two columns named {column}. Remove or rename one.")
+        position = self.header.index(column)
+        return [row[position] for row in self.rows]
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        values = np.empty(len(self.rows))
+        for row, cell in enumerate(self.text(column)):
+            plain = self._with_point(cell, self.lines[row])
+            try:
+                values[row] = float(plain)
+            except ValueError:
+                values[row] = np.nan
+            if not np.isfinite(values[row]):
+                raise InputError(
+                    f"Line {self.lines[row]} of {self.path} has {cell!r} under {column}. Give a plain number."
+                )
+        return values
+
+    def _with_point(self, cell: str, line: int) -> str:
+        cell = _GROUPING_SPACE.sub("", cell).replace("\N{MINUS SIGN}", "-")
+        mark = self._decimal_mark
+        if "," not in cell and mark != ",":
+            return cell
+        if mark is None:
+            raise InputError(
+                f"Line {line} of {self.path} has {cell!r}, whose comma could mark thousands or decimals. "
+                "Save the numbers with a decimal point and no grouping."
+            )
+        group = "," if mark == "." else "."
+        if group in cell and not re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{mark}\d*)?", cell):
+            raise InputError(
+                f"Line {line} of {self.path} has {cell!r}, but other numbers use {mark!r} for decimals. Use one mark."
+            )
+        return cell.replace(group, "").replace(mark, ".")
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """From the first number that can be read in one way only."""
+        commas = False
+        for cell in (cell for row in self.rows for cell in row):
+            for mark, number in _NUMBER_WITH.items():
+                if number.fullmatch(cell) and cell.count(mark) == 1:
+                    if not _COULD_BE_THOUSANDS.fullmatch(cell):
+                        return mark
+                    commas |= mark == ","
+        return "," if commas and self.separator == ";" else None
+
+
+def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: str) -> Table:
+    """`is_header` recognises the row of column names, which `expected` describes to the user."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path} is larger than {MAX_FILE_BYTES / 1e6:g} MB, the limit for a table. Cut it into pieces."
+            )
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Give a CSV file with {expected}.") from None
+    try:
+        for start, line in enumerate(lines[:_MOST_TITLE_ROWS]):
+            for separator in _SEPARATORS:
+                cells = next(csv.reader([line.lstrip("# ")], delimiter=separator, skipinitialspace=True), [])
+                if is_header(header := [" ".join(cell.lower().split()) for cell in cells]):
+                    return _body(path, lines, start + 1, separator, header)
+    except csv.Error:
+        pass
+    raise InputError(f"{path} has no row of column names with {expected}. Add one, and save the file as CSV in UTF-8.")
+
+
+def _body(path: Path, lines: list[str], start: int, separator: str, header: list[str]) -> Table:
+    table = Table(path, separator, header, [], [])
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    for raw in reader:
+        cells = [cell.strip() for cell in raw]
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"Line {start + reader.line_num} of {path} has more cells than there are column names. "
+                "With decimal commas, separate the cells by semicolons."
+            )
+        table.rows.append(cells + [""] * (len(header) - len(cells)))
+        table.lines.append(start + reader.line_num)
+    if not table.rows:
+        raise InputError(f"{path} has column names but no rows. Add some.")
+    return table

@@ -1,0 +1,37 @@
+"""What an exported array estimator says about itself."""
+
+from sensorplan.common.records import Record, Stored
+
+METADATA_KEY = "sensorplan_array"
+
+
+class Units(Record):
+    """What one wall unit of each kind is in the file's units."""
+
+    system: str = "wall units"
+    stress: float = 1.0
+    length: float = 1.0
+    time: float = 1.0
+
+
+class Channel(Record):
+    id: str
+    quantity: str
+    x: float
+    z: float
+    mean: float
+    rms: float
+
+
+class ArrayCard(Stored):
+    """`readings` are (batch, sample, channel) and `velocity` is (batch, output, z, x), all in `units`."""
+
+    units: Units
+    channels: tuple[Channel, ...]
+    sample_offsets: tuple[float, ...]
+    """The time of each sample, from that of the estimate."""
+    x: tuple[float, ...]
+    z: tuple[float, ...]
+    height: float
+    re_tau: float
+    expected_nmse: dict[str, float]

@@ -1,0 +1,236 @@
+"""`whatif`: what a coarser, noisier, real array loses."""
+
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, Unpack, cast
+
+from sensorplan.common import bundled
+from sensorplan.common.devices import Device
+from sensorplan.common.errors import InputError
+from sensorplan.common.files import PathLike, refuse_overwrite
+from sensorplan.common.progress import Progress, silent
+from sensorplan.common.records import DataIdentity, Record, Result
+from sensorplan.conditions.options import FlowOptions
+from sensorplan.conditions.quantities import Typed, height_plus, share
+from sensorplan.conditions.scales import WallScales
+from sensorplan.estimator.card import ModelIdentity
+from sensorplan.fields.dataset import DataPaths
+from sensorplan.fields.grid import Grid
+from sensorplan.importance.analysis import Analysis
+from sensorplan.layout.array_options import ArrayOptions, ArrayReader
+from sensorplan.layout.cases import Cases
+from sensorplan.layout.rules import Rules
+from sensorplan.layout.transfer import at_reynolds, is_extrapolation, transfer_notes
+from sensorplan.layout.typed_units import ToWallUnits
+from sensorplan.sensing.array import Array, Lattice
+from sensorplan.sensing.array_card import Units
+from sensorplan.sensing.outcome import Case, Comparison
+from sensorplan.sensing.scorer import Scorer
+from sensorplan.sensing.sweep import sparsest_lattice, standard_sweep
+from sensorplan.workflows.conditions import ConditionsResult, conditions
+from sensorplan.workflows.held_out import HeldOut, open_held_out
+
+_SEARCH_STEPS = 20
+_MISFIT = 0.15
+_NETWORK_HARMS = 0.02
+
+
+class WhatIfOptions(FlowOptions, ArrayOptions, total=False):
+    pass
+
+
+class Importance(Record):
+    """From the importance study, to set beside the sweep."""
+
+    share: dict[str, float]
+    rule_pitch_plus: tuple[float, float]
+    """The paper's rule, for the most demanding input."""
+
+
+class WhatIfResult(Result):
+    cases: tuple[Case, ...]
+    target_nmse: float | None
+    target_met: bool | None
+    height_plus: float
+    flow: ConditionsResult | None
+    extrapolated: bool
+    """The condition's Re_tau is unknown, or more than three times the data's."""
+    importance: Importance | None
+    exported: Path | None
+    provider: str
+    grid: Grid
+    data: DataIdentity
+    statistics: ModelIdentity
+    model: ModelIdentity | None
+    comparison: Comparison | None
+    """True and estimated fields for the first case within the data."""
+
+
+def whatif(
+    data: DataPaths | None = None,
+    *,
+    condition: PathLike | None = None,
+    target_nmse: Typed | None = None,
+    export: PathLike | None = None,
+    height: Typed | None = None,
+    statistics: PathLike | None = None,
+    model: PathLike | None = None,
+    analysis: PathLike | None = None,
+    snapshots: int | None = None,
+    device: Device = "auto",
+    force: bool = False,
+    progress: Progress = silent,
+    **options: Unpack[WhatIfOptions],
+) -> WhatIfResult:
+    """Score arrays on held-out `data` (the bundled sample by default), with the fixed, linear and refined estimates.
+
+    The arrays are those of `pitch` or `positions`; with `target_nmse`, the sparsest lattice that meets it; and
+    otherwise the standard sweep. Options are text, as on the command line. `export` is an ONNX file to write.
+    """
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    of_array = cast(
+        ArrayOptions, {name: value for name, value in given.items() if name in ArrayOptions.__annotations__}
+    )
+    of_flow = {name: value for name, value in given.items() if name not in of_array}
+    flow = conditions(condition, **of_flow) if condition is not None or of_flow else None
+    wall = flow.wall if flow else None
+    target = None if target_nmse is None else share(target_nmse, option="--target-nmse")
+    held_out = open_held_out(data, statistics=statistics, height=height_plus(height))
+    reader = ArrayReader(of_array, ToWallUnits(wall), held_out.statistics, held_out.frames.inputs)
+    template, asked = reader.arrays()
+    sweeping = not asked and target is None
+    timings = _sweep_timings(template, reader, held_out) if sweeping else {}
+    scorer = held_out.scorer([template.lags, *timings.values()], snapshots=snapshots, model=model, device=device)
+    for array in asked:
+        scorer.plan(array)  # any refusal comes before the work
+    if export is not None:
+        _check_export(Path(export), asked, scorer, force=force)
+
+    importance = _importance(analysis, held_out, bundled_statistics=statistics is None) if sweeping else None
+    series = [("asked", array) for array in asked]
+    if sweeping:
+        series = list(standard_sweep(template, scorer.frames.box, timings=timings))
+    if importance:
+        rule = Lattice(pitch_x=importance.rule_pitch_plus[0], pitch_z=importance.rule_pitch_plus[1])
+        series.append(("rule", replace(template, geometry=rule, lags=(0,))))
+    done, total = count(1), len(series) or _SEARCH_STEPS
+    cases = Cases(scorer, wall, lambda: progress("Scoring arrays", min(next(done), total), total))
+    if not series:
+        series = [_search(template, cases, target or 0)]
+    scored = [cases.case(name, array) for name, array in series]
+    if export is not None:
+        _export(Path(export), asked[0], scored[0], scorer, wall)
+
+    card = held_out.statistics.card
+    errors = [case.mean("refined") for case in scored]
+    reynolds = transfer_notes(re_tau=wall.re_tau, known_re_tau=card.re_tau) if wall else []
+    named = {"condition": condition, "target_nmse": target_nmse, "height": height, "snapshots": snapshots, **given}
+    return WhatIfResult(
+        options={
+            name: str(value) if isinstance(value, Path) else value for name, value in named.items() if value is not None
+        },
+        notes=(*_misfit(scored, held_out), *held_out.notes, *dict.fromkeys(reader.notes), *reynolds),
+        cases=tuple(scored),
+        target_nmse=target,
+        target_met=None if target is None else any(error is not None and error <= target for error in errors),
+        height_plus=card.height_plus,
+        flow=flow,
+        extrapolated=wall is not None and is_extrapolation(re_tau=wall.re_tau, data_re_tau=card.re_tau),
+        importance=importance,
+        exported=None if export is None else Path(export),
+        provider=scorer.refiner.provider,
+        grid=scorer.frames.box.grid,
+        data=held_out.feed.dataset.identity(scorer.targets),
+        statistics=ModelIdentity(name=held_out.statistics.name, fingerprint=held_out.statistics.fingerprint, card=card),
+        model=scorer.dense.identity if scorer.dense else None,
+        comparison=cases.comparison,
+    )
+
+
+def _sweep_timings(template: Array, reader: ArrayReader, held_out: HeldOut) -> dict[str, tuple[int, ...]]:
+    if len(template.lags) > 1:
+        return {"history": template.lags}
+    if held_out.statistics.header.lags:
+        timings = {"history": reader.lags("32+", None), "lookahead": reader.lags("32+", "16+")}
+        if held_out.frames.usable(timings["lookahead"]):
+            return timings
+    held_out.notes.append(
+        "The sweep has no curves with history, since the data or the statistics are not time-resolved."
+    )
+    return {}
+
+
+def _search(template: Array, cases: Cases, target: float) -> tuple[str, Array]:
+    """The sparsest lattice that meets the target or, failing that, a dense one, to show what is within reach."""
+    box = cases.scorer.frames.box
+    found = sparsest_lattice(template, box, lambda array: (cases.outcome(array).mean("refined") or 1) <= target)
+    pitch_z, pitch_x = (box.spacing * (2 if len(template.lags) > 1 else 1)).tolist()
+    return (
+        ("sparsest", found)
+        if found
+        else ("densest", replace(template, geometry=Lattice(pitch_x=pitch_x, pitch_z=pitch_z)))
+    )
+
+
+def _importance(path: PathLike | None, held_out: HeldOut, *, bundled_statistics: bool) -> Importance | None:
+    if path is None and not bundled_statistics:
+        held_out.notes.append(
+            "To mark the paper's rule and the SHAP shares, add --analysis with a study of the same flow."
+        )
+        return None
+    study = Analysis.read(
+        bundled.analysis_path("compact", held_out.statistics.card.height_plus) if path is None else Path(path)
+    )
+    lengths, widths = zip(*at_reynolds(study).median_size_plus.values(), strict=True)
+    return Importance(
+        share=study.mean_importance_share,
+        rule_pitch_plus=(Rules().pitch_share * min(lengths), Rules().pitch_share * min(widths)),
+    )
+
+
+def _misfit(cases: list[Case], held_out: HeldOut) -> list[str]:
+    """Swapped axes, a wrong sign or other units show as a linear error far above what the covariances promise."""
+    for case in cases:
+        if (
+            case.closed_form_nmse
+            and (error := case.mean("linear"))
+            and error > sum(case.closed_form_nmse.values()) / 3 + _MISFIT
+        ):
+            return [
+                f"The statistics do not fit this data: a linear NMSE of {error:.2g} is far above its closed form. "
+                f"Check the data with `sensorplan inspect`, or build its own: {held_out.feed.train_command}"
+            ]
+        if (error := case.mean("linear")) and (case.mean("refined") or 0) > error + _NETWORK_HARMS:
+            return [
+                "The refining network does worse than the linear estimate here. Go by the linear one, or train for "
+                "longer."
+            ]
+    return []
+
+
+def _check_export(path: Path, asked: list[Array], scorer: Scorer, *, force: bool) -> None:
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"--export is {path}. Give the name of an .onnx file.")
+    refuse_overwrite(path, force=force, option="--export")
+    if len(asked) != 1 or not (plan := scorer.plan(asked[0])).whole or plan.notes:
+        half = scorer.frames.box.size / 2
+        raise InputError(
+            "--export needs one finite array (--pitch with --count, or --positions) that is scored whole: no finer "
+            f"than the grid, within {half[1]:.0f} x {half[0]:.0f} wall units and the limit on channels. Export a "
+            "larger one in parts."
+        )
+
+
+def _export(path: Path, array: Array, case: Case, scorer: Scorer, wall: WallScales | None) -> None:
+    from sensorplan.sensing.array_model import export_array  # onnx is slow to import
+
+    units = (
+        Units()
+        if wall is None
+        else Units(system="Pa, m, s", stress=wall.tau_w_pa, length=wall.viscous_length_m, time=wall.viscous_time_s)
+    )
+    (window,) = scorer.plan(array).windows
+    export_array(
+        path, array, window, scorer.statistics, scorer.frames.box, units=units, nmse=case.nmse["refined"] or {}
+    )
