@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sensorplan.importance.analysis import Analysis, OneTraining
 from sensorplan.importance.findings import Size, TopClusters
 from sensorplan.report.document import Block, Bullets, Notice, Paragraph, Table
-from sensorplan.report.wording import QUANTITIES, errors
+from sensorplan.report.wording import QUANTITIES, errors, snapshots
 
 _VERDICTS = {True: "holds", False: "does not hold", None: "not tested"}
 
@@ -18,7 +18,7 @@ def summary(analysis: Analysis) -> list[Block]:
 def _conclusions(analysis: Analysis) -> Iterator[str]:
     card, mean_share = analysis.model.card, analysis.mean_importance_share
     yield (
-        f"On {analysis.data.snapshots} snapshots at Re_tau = {analysis.data.re_tau:g}, the network estimates velocity "
+        f"On {snapshots(analysis.data.snapshots)} at Re_tau = {analysis.data.re_tau:g}, the network estimates velocity "
         f"at y+ = {card.height_plus:g} with an NMSE of {errors(analysis.nmse)}. Predicting the mean scores 1."
     )
     leader = max(mean_share, key=mean_share.__getitem__)

@@ -4,6 +4,7 @@ from sensorplan.importance.analysis import Analysis
 from sensorplan.report import analysis as text
 from sensorplan.report import cluster_figures, field_figures, point_figures
 from sensorplan.report.document import Block, Document, Heading, Paragraph, Picture, provenance
+from sensorplan.report.wording import snapshots
 
 _VIEW = "Seen from the flow, which runs to the right; to scale, in wall units."
 _CLUSTER_CAPTIONS = {
@@ -84,7 +85,7 @@ def _removal(analysis: Analysis) -> list[Block]:
             Picture(
                 point_figures.removal(analysis),
                 "The error as points of one input are set to its mean (the paper's figure 4). From a window of "
-                f"{nx} x {nz} points in {analysis.removal_snapshots} snapshots. The network is not retrained, so this "
+                f"{nx} x {nz} points in {snapshots(analysis.removal_snapshots)}. The network is not retrained, so this "
                 "is its sensitivity to bad readings, not the worth of a sensor. MSE* averages all three components.",
             )
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sensorplan.common.records import DataIdentity, Result
 from sensorplan.estimator.card import ModelIdentity
+from sensorplan.report.wording import snapshots
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def provenance(result: Result, *, data: DataIdentity | None = None, model: Model
     if data is not None:
         files = ", ".join(data.files) if len(data.files) <= 3 else f"{data.files[0]} to {data.files[-1]}"
         rows += [
-            ["Data", f"{data.snapshots} snapshots of {files}; fingerprint {data.fingerprint}"],
+            ["Data", f"{snapshots(data.snapshots)} of {files}; fingerprint {data.fingerprint}"],
             ["Source", data.source],
         ]
     if model is not None:

@@ -1,7 +1,7 @@
 """What `train`, `export`, `evaluate` and `predict` say when they finish."""
 
 from sensorplan.report.document import Block, Notice, Paragraph
-from sensorplan.report.wording import errors
+from sensorplan.report.wording import errors, snapshots
 from sensorplan.workflows.evaluate import EvaluateResult
 from sensorplan.workflows.export import ExportResult
 from sensorplan.workflows.predict import PredictResult
@@ -16,7 +16,7 @@ def training_summary(result: TrainResult) -> list[Block]:
         Paragraph(
             f"Trained the {card.architecture} network for y+ = {card.height_plus:g} from {', '.join(card.inputs)}: "
             f"{card.training.steps:,} steps in {card.training.core_minutes:.1f} core-minutes, on "
-            f"{card.training.data.snapshots} snapshots. NMSE on {card.validation.snapshots} later ones{arrays}: "
+            f"{snapshots(card.training.data.snapshots)}. NMSE on {card.validation.snapshots} later ones{arrays}: "
             f"{errors(card.nmse)}."
         ),
         *export_summary(result),
@@ -53,7 +53,7 @@ def prediction_summary(result: PredictResult | ReadingsResult) -> list[Block]:
     return [
         *map(Notice, result.notes),
         Paragraph(
-            f"Estimated u, v and w at y+ = {result.model.card.height_plus:g} for {result.data.snapshots} snapshots of "
+            f"Estimated u, v and w at y+ = {result.model.card.height_plus:g} for {snapshots(result.data.snapshots)} of "
             f"{result.grid.nx} x {result.grid.nz} points, with {result.model.name} on {result.provider}."
         ),
     ]

@@ -1,7 +1,7 @@
 """A dataset's statistics in words and tables."""
 
 from sensorplan.report.document import Block, Notice, Paragraph, Table
-from sensorplan.report.wording import rounded
+from sensorplan.report.wording import rounded, snapshots
 from sensorplan.workflows.inspect import InspectResult
 
 
@@ -31,7 +31,7 @@ def summary(result: InspectResult) -> list[Block]:
     return [
         *map(Notice, result.notes),
         Paragraph(
-            f"{result.data.snapshots} snapshots from t+ = {result.first_time_plus:g} to {result.last_time_plus:g} at "
+            f"{snapshots(result.data.snapshots)} from t+ = {result.first_time_plus:g} to {result.last_time_plus:g} at "
             f"Re_tau = {result.data.re_tau:g}, on {grid.nx} x {grid.nz} points (x by z) spaced {grid.dx_plus:.3g} x "
             f"{grid.dz_plus:.3g} wall units, periodic in {periodic}. Source: {result.data.source}"
         ),

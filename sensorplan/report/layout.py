@@ -7,7 +7,7 @@ from collections.abc import Callable
 from sensorplan.layout.requirements import Requirement
 from sensorplan.report import conditions
 from sensorplan.report.document import Block, Bullets, Notice, Paragraph, Table
-from sensorplan.report.wording import QUANTITIES, rounded, si, si_pair
+from sensorplan.report.wording import QUANTITIES, rounded, si, si_pair, snapshots
 from sensorplan.workflows.layout import LayoutResult
 
 FRAME = (
@@ -73,7 +73,7 @@ def basis_table(result: LayoutResult) -> Table:
     return Table(
         ["Basis", *(QUANTITIES[name] for name in result.required)],
         [[label, *map(cell, result.required.values())] for label, cell in cells.items()],
-        f"From {result.data.snapshots} snapshots at Re_tau = {result.data.re_tau:g}. The ranges cover the 95% "
+        f"From {snapshots(result.data.snapshots)} at Re_tau = {result.data.re_tau:g}. The ranges cover the 95% "
         f"interval from blocks of snapshots, for {trainings}.",
     )
 

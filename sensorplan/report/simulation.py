@@ -3,6 +3,7 @@
 import shlex
 
 from sensorplan.report.document import Block, Paragraph
+from sensorplan.report.wording import snapshots
 from sensorplan.workflows.simulate import SimulateResult
 
 
@@ -10,7 +11,7 @@ def summary(result: SimulateResult) -> list[Block]:
     setup = result.setup
     return [
         Paragraph(
-            f"{result.data.snapshots} snapshots at Re_tau = {setup.re_tau:g} in a box of {setup.length_plus:.0f} x "
+            f"{snapshots(result.data.snapshots)} at Re_tau = {setup.re_tau:g} in a box of {setup.length_plus:.0f} x "
             f"{setup.width_plus:.0f} wall units, on {setup.nx} x {setup.modes} x {setup.nz} modes with a step of "
             f"{setup.time_step_plus:.3g}+ ({result.device}). Check them with: sensorplan inspect "
             f"{shlex.quote(str(result.folder))}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from sensorplan.fields.names import OUTPUTS
 from sensorplan.report.document import Block, Bullets, Notice, Table
-from sensorplan.report.wording import rounded, si, si_pair
+from sensorplan.report.wording import rounded, si, si_pair, snapshots
 from sensorplan.sensing.array import Response
 from sensorplan.sensing.observation import GAIN_ERROR, YAW_DEGREES
 from sensorplan.sensing.outcome import ESTIMATES, Case
@@ -26,7 +26,9 @@ def summary(result: WhatIfResult) -> list[Block]:
 def lead(result: WhatIfResult) -> list[Block]:
     """What is recovered and what was assumed."""
     case = result.cases[0]
-    notes = [*result.notes, *dict.fromkeys(note for each in result.cases for note in each.notes)]
+    several = len(result.cases) > 1
+    of_cases = (f"At {pitch_text(each)}: " * several + note for each in result.cases for note in each.notes)
+    notes = [*result.notes, *dict.fromkeys(of_cases)]
     return [
         *_target(result),
         Notice(_headline(result, case)),
@@ -109,7 +111,7 @@ def _assumptions(result: WhatIfResult, case: Case) -> Iterator[str]:
         yield f"{case.sites:,} sites, {case.channels:,} channels. The error is over the plane above the array."
     if case.scored_pitch_x_plus and case.series == "asked":
         yield f"The pitch scored is {case.scored_pitch_x_plus:.4g} x {case.scored_pitch_z_plus:.4g} wall units."
-    yield f"Scored on {result.data.snapshots} snapshots at Re_tau = {result.data.re_tau:g}."
+    yield f"Scored on {snapshots(result.data.snapshots)} at Re_tau = {result.data.re_tau:g}."
 
 
 def _findings(result: WhatIfResult, case: Case) -> Iterator[str]:

@@ -66,7 +66,7 @@ def pitch_map(result: WhatIfResult) -> Figure:
             each.plot(
                 *np.maximum(rule, -0.4),
                 marker="*",
-                markersize=8,
+                markersize=11,
                 color="#D55E00",
                 markeredgecolor="white",
                 markeredgewidth=0.4,
@@ -81,7 +81,7 @@ def pitch_map(result: WhatIfResult) -> Figure:
 
 @c.drawing
 def against_density(result: WhatIfResult) -> Figure:
-    figure, ((axes,),) = c.panels(1, 1, aspect=0.4, top=0.1)
+    figure, ((axes,),) = c.panels(1, 1, aspect=0.4, top=0.42)
     if asked := series(result, "asked"):
         for estimate in ESTIMATES:
             _curve(axes, [case.sites_per_million_plus2 for case in asked], asked, estimate, linestyle="")
@@ -106,7 +106,7 @@ def against_density(result: WhatIfResult) -> Figure:
     ticks = [tick * 10.0**power for power in range(-2, 9) for tick in ((1, 2, 5) if high < 1000 * low else (1,))]
     c.logarithmic(axes, "x", [tick for tick in ticks if low / 1.6 <= tick <= high * 1.6])
     axes.set(xlabel="sites in 1000 x 1000 wall units", ylabel=_LABEL, ylim=(0, None))
-    axes.legend(loc="upper right", ncols=1 if asked else 3)
+    figure.legend(loc="upper center", ncols=3, borderaxespad=0.1)
     return figure
 
 

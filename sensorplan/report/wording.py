@@ -38,6 +38,10 @@ def si_pair(first: float, second: float, unit: str, digits: int = 3, joint: str 
     return f" {joint} ".join(sides) + f" {_PREFIXES[thousands]}{unit}"
 
 
+def snapshots(count: int) -> str:
+    return f"{count:,} snapshot{'s' * (count != 1)}"
+
+
 def errors(nmse: Mapping[str, float]) -> str:
     each = ", ".join(f"{name} {value:.3f}" for name, value in nmse.items())
     return f"{each} (mean {sum(nmse.values()) / len(nmse):.3f})"
