@@ -6,16 +6,15 @@ python benchmarks/bandwidth.py
 import tempfile
 
 import numpy as np
-import scipy.signal
 
 import sensorplan
 from sensorplan.fields.dataset import Dataset
 from sensorplan.sensing.array import Response
 from sensorplan.sensing.box import Box
-from sensorplan.sensing.instrument import transfer_function
+from sensorplan.sensing.instrument import UPPER_CORNER_ORDER, transfer_function
 
 INTERVAL = 2 / 3
-START_UP = 60
+ENDS = 70
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
@@ -28,9 +27,10 @@ if __name__ == "__main__":
         "Mean square difference from the filter in time, over the signal's variance: with the model, and with no filter"
     )
     for corner in (0.02, 0.05, 0.15):
-        in_time = scipy.signal.lfilter(*scipy.signal.butter(1, corner, fs=1 / INTERVAL), wall, axis=0)
+        gain = 1 / np.hypot(1, (np.fft.rfftfreq(len(wall), INTERVAL) / corner) ** UPPER_CORNER_ORDER)
+        in_time = np.fft.irfft(gain[:, None, None, None] * np.fft.rfft(wall, axis=0), axis=0)
         for number, name in enumerate(dataset.inputs):
-            signal, filtered = wall[START_UP:, number], in_time[START_UP:, number]
+            signal, filtered = wall[ENDS:-ENDS, number], in_time[ENDS:-ENDS, number]
             along_x = box.planes(
                 box.spectra(signal) * transfer_function(Response(upper_corner_plus=corner), name, *box.wavenumbers)
             )

@@ -16,6 +16,7 @@ _COMMANDS = (
     "inspect",
     "layout",
     "predict",
+    "sensors",
     "simulate",
     "train",
     "whatif",

@@ -4,10 +4,10 @@ from sensorplan.cli import options as o
 
 
 @o.with_text_options(o.FLOW)
-def run(condition: o.Condition = None, json: o.Json = False, **options: Any) -> None:
+def run(condition: o.Condition = None, matrix: o.Matrix = None, json: o.Json = False, **options: Any) -> None:
     """Wall scales of a flow, with the chain of formulas."""
     from sensorplan.cli.terminal import show
     from sensorplan.report.conditions import summary
     from sensorplan.workflows.conditions import conditions
 
-    show(conditions(condition, **options), summary, as_json=json)
+    show(conditions(condition, matrix=matrix, **options), summary, as_json=json)

@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from sensorplan.cli import analyze, conditions, evaluate, export, inspect, layout, predict, simulate, train, whatif
+from sensorplan.cli import (
+    analyze,
+    conditions,
+    evaluate,
+    export,
+    inspect,
+    layout,
+    predict,
+    sensors,
+    simulate,
+    train,
+    whatif,
+)
 from sensorplan.common.errors import InputError
 
 app = typer.Typer(
@@ -17,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (layout, whatif, conditions, analyze, evaluate, predict, train, export, simulate, inspect):
+for command in (layout, whatif, conditions, sensors, analyze, evaluate, predict, train, export, simulate, inspect):
     app.command(command.__name__.rpartition(".")[2])(command.run)
 
 
@@ -48,7 +60,7 @@ def main() -> None:
     try:
         app(prog_name="sensorplan")
     except (InputError, OSError) as error:
-        from sensorplan.cli.terminal import printable
+        from sensorplan.common.wording import printable
 
         typer.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -27,6 +27,22 @@ Condition = Annotated[
     Option(metavar="PRESET|FILE", help="aircraft, wind-tunnel, water-channel or a TOML file. Options override it."),
 ]
 
+
+def repeatable(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=f"{text} Repeatable.")
+
+
+Matrix = Annotated[Path | None, Option(metavar="FILE", help="A CSV of test points, with flow options as columns.")]
+Sensor = Annotated[list[str] | None, repeatable("NAME", "From the catalogue; ideal is a point with no package.")]
+Catalogue = Annotated[list[Path] | None, repeatable("FILE", "Your own sensors, as TOML or CSV.")]
+Noise = Annotated[list[str] | None, repeatable("TEXT", "5% of the rms, 0.01Pa, or p=2%. Default: the sensor's, or 5%.")]
+Statistics = Annotated[Path | None, Option(metavar="FILE", help="From `train --statistics`. Default: bundled.")]
+
+TIMING = {
+    "history": "Use earlier samples: 32+, 3ms.",
+    "lookahead": "Use later samples too, for analysis after the test: 16+.",
+    "background_noise": "Pressure common to all channels: 200% of the rms, or 0.5Pa.",
+}
 FLOW = {
     "flow": "boundary-layer, channel or pipe. Default: as the size option implies.",
     "fluid": "air (default) or water.",

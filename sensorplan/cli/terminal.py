@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +18,7 @@ from rich.text import Text
 
 from sensorplan.common.progress import Progress
 from sensorplan.common.records import Result
+from sensorplan.common.wording import printable
 from sensorplan.report.document import Block, Bullets, Notice, Paragraph, Table
 
 if TYPE_CHECKING:
@@ -26,11 +26,6 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", bound=Result)
 _LOG_SECONDS = 30.0
-
-
-def printable(text: str) -> str:
-    """Control characters in a name or a file would otherwise drive the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def show(result: R, summary: Callable[[R], list[Block]], *, as_json: bool, files: Iterable[Path] = ()) -> None:

@@ -9,28 +9,26 @@ ARRAY = {
     "count": "Sites along x and z of a finite lattice: 8x8. Default: endless.",
     "positions": "A CSV of positions, or a layout's JSON, in place of --pitch.",
     "measure": "Any of p,tau_x,tau_z. Default, for a pitch in wall units: all.",
-    "background_noise": "Pressure common to all channels: 200% of the rms, or 0.5Pa.",
     "sample_rate": "Of the acquisition, which limits the history: 10kHz, 0.1+.",
-    "history": "Use earlier samples: 32+, 3ms.",
-    "lookahead": "Use later samples too, for analysis after the test: 16+.",
+    **o.TIMING,
 }
-
-
-def _repeatable(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=f"{text} Repeatable.")
 
 
 @o.with_text_options(ARRAY | o.FLOW)
 def run(
     data: o.Data = None,
-    pitch: Annotated[list[str] | None, _repeatable("XxZ", "47x24+, or with a condition 4mm. Default: a sweep.")] = None,
-    staggered: Annotated[bool, Option("--staggered", help="Shift every other row by half a pitch in z.")] = False,
-    noise: Annotated[list[str] | None, _repeatable("TEXT", "5% of the rms (default), 0.01Pa, or p=2%.")] = None,
-    sensing_size: Annotated[
-        list[str] | None, _repeatable("XxZ", "18+, 0.75x0.2mm, or p=0.5mm. Default: a point.")
+    pitch: Annotated[
+        list[str] | None, o.repeatable("XxZ", "47x24+, or with a condition 4mm. Default: a sweep.")
     ] = None,
-    bandwidth: Annotated[list[str] | None, _repeatable("TEXT", "0.1+, 20kHz, or p=700Hz..20kHz.")] = None,
-    dead: Annotated[list[str] | None, _repeatable("IDS|SHARE", "Failed channels: their ids, or 5% at random.")] = None,
+    staggered: Annotated[bool, Option("--staggered", help="Shift every other row by half a pitch in z.")] = False,
+    sensor: o.Sensor = None,
+    catalogue: o.Catalogue = None,
+    noise: o.Noise = None,
+    sensing_size: Annotated[
+        list[str] | None, o.repeatable("XxZ", "18+, 0.75x0.2mm, or p=0.5mm. Default: a point.")
+    ] = None,
+    bandwidth: Annotated[list[str] | None, o.repeatable("TEXT", "0.1+, 20kHz, or p=700Hz..20kHz.")] = None,
+    dead: Annotated[list[str] | None, o.repeatable("IDS|SHARE", "Failed channels: their ids, or 5% at random.")] = None,
     target_nmse: Annotated[
         str | None, Option(metavar="NMSE", help="Find the sparsest lattice that reaches it.")
     ] = None,
@@ -39,9 +37,7 @@ def run(
     ] = None,
     condition: o.Condition = None,
     height: o.Height = None,
-    statistics: Annotated[
-        Path | None, Option(metavar="FILE", help="From `train --statistics`. Default: bundled.")
-    ] = None,
+    statistics: o.Statistics = None,
     model: Annotated[str | None, Option(metavar="PATH", help="The fixed estimate's network. Default: compact.")] = None,
     analysis: Annotated[
         Path | None, Option(metavar="FILE", help="For the sweep's SHAP shares. Default: bundled.")
@@ -63,7 +59,7 @@ def run(
     if options["positions"]:
         refuse_overwriting_input([out / "cases.csv", out / "whatif.json"], [Path(options["positions"])])
     options |= {"pitch": pitch, "staggered": staggered or None, "noise": noise, "sensing_size": sensing_size}
-    options |= {"bandwidth": bandwidth, "dead": dead}
+    options |= {"bandwidth": bandwidth, "dead": dead, "sensor": sensor, "catalogue": catalogue}
     with progress_display() as progress:
         result = whatif(
             data,

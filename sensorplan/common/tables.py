@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensorplan.common.errors import InputError
+from sensorplan.common.toml_files import plain_key
 
 MAX_FILE_BYTES = 100e6
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_TITLE_ROWS = 50
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'](?=\d{3}(?!\d))")
+_BARE_NUMBER = re.compile(r"[-+]?[\d.]*,[\d.,]*")
 _NUMBER_WITH = {mark: re.compile(rf"[-+]?[\d.,]*\{mark}\d+([eE][-+]?\d+)?") for mark in ".,"}
 
 
@@ -26,6 +28,7 @@ class Table:
     separator: str
     header: list[str]
     """In lower case."""
+    typed_header: list[str]
     rows: list[list[str]]
     lines: list[int]
 
@@ -34,6 +37,23 @@ class Table:
             raise InputError(f"{self.path} has two columns named {column}. Remove or rename one.")
         position = self.header.index(column)
         return [row[position] for row in self.rows]
+
+    def records(self) -> list[dict[str, str]]:
+        """Each row's filled cells by column, as text. A unit in the column's brackets goes behind each bare number."""
+        columns = [split_unit(name) for name in self.typed_header]
+        if len(names := [name for name, _ in columns if name]) > len(set(names)):
+            raise InputError(f"{self.path} has two columns of one name. Remove or rename one.")
+        records = []
+        for row, line in zip(self.rows, self.lines, strict=True):
+            cells = (self._with_point(cell, line) if _BARE_NUMBER.fullmatch(cell) else cell for cell in row)
+            records.append(
+                {
+                    name: f"{cell} {unit}".strip() if cell[-1].isdigit() and not cell[0].isalpha() else cell
+                    for (name, unit), cell in zip(columns, cells, strict=False)
+                    if name and cell
+                }
+            )
+        return records
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         values = np.empty(len(self.rows))
@@ -94,14 +114,14 @@ def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: 
             for separator in _SEPARATORS:
                 cells = next(csv.reader([line.lstrip("# ")], delimiter=separator, skipinitialspace=True), [])
                 if is_header(header := [" ".join(cell.lower().split()) for cell in cells]):
-                    return _body(path, lines, start + 1, separator, header)
+                    return _body(path, lines, start + 1, separator, header, cells)
     except csv.Error:
         pass
     raise InputError(f"{path} has no row of column names with {expected}. Add one, and save the file as CSV in UTF-8.")
 
 
-def _body(path: Path, lines: list[str], start: int, separator: str, header: list[str]) -> Table:
-    table = Table(path, separator, header, [], [])
+def _body(path: Path, lines: list[str], start: int, separator: str, header: list[str], typed: list[str]) -> Table:
+    table = Table(path, separator, header, typed, [], [])
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     for raw in reader:
         cells = [cell.strip() for cell in raw]
@@ -117,3 +137,13 @@ def _body(path: Path, lines: list[str], start: int, separator: str, header: list
     if not table.rows:
         raise InputError(f"{path} has column names but no rows. Add some.")
     return table
+
+
+def split_unit(column: str) -> tuple[str, str]:
+    """A column's name and the unit in its brackets.
+
+    >>> split_unit("wall temperature [degC]")
+    ('wall_temperature', 'degC')
+    """
+    name, _, unit = column.replace("(", "[").partition("[")
+    return plain_key(name), unit.strip(" ])").strip("-")

@@ -113,7 +113,7 @@ def size_options(kind: str) -> str:
 def _fluid(reader: _Reader) -> Fluid:
     nu, density = reader.quantity("nu", q.VISCOSITY), reader.quantity("density", q.DENSITY)
     liquid = density is not None and density > _LIQUID_ABOVE
-    reader.default("fluid", "water" if liquid else "air")
+    reader.default("fluid", "water" if liquid and nu is not None else "air")
     name = cast(FluidName, reader.choice("fluid", ("air", "water")))
     if density is not None and liquid != (name == "water"):
         raise InputError(f"--fluid {name} and a density of {density:g} kg/m^3 contradict each other. Mend one of them.")

@@ -1,7 +1,5 @@
 """Flow options as typed: presets, TOML files, and which option overrides or contradicts which."""
 
-import difflib
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +7,7 @@ from typing import Any, TypedDict
 
 from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
+from sensorplan.common.toml_files import read_toml, refuse_unknown
 from sensorplan.conditions.quantities import Typed
 
 
@@ -39,8 +38,7 @@ PRESETS = {
 }
 DEFAULT_PRESET = "aircraft"
 FLOW_OF_SIZE = {"x": "boundary-layer", "re_theta": "boundary-layer", "gap": "channel", "diameter": "pipe"}
-_NAMES = tuple(FlowOptions.__annotations__)
-_MAX_FILE_BYTES = 1e6
+OPTION_NAMES = tuple(FlowOptions.__annotations__)
 
 _CONTRADICTIONS = (
     (("speed", "mach"), "Give one of them."),
@@ -75,16 +73,20 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def gather(condition: PathLike | None, options: Mapping[str, Any]) -> tuple[str, dict[str, Entry]]:
+def gather(condition: PathLike | None, *layers: Mapping[str, Any]) -> tuple[str, dict[str, Entry]]:
     """The condition's name, and every flow option in force. With nothing given, the default preset applies."""
-    given = _checked({name: value for name, value in options.items() if value is not None}, where="")
-    if condition is None and given:
-        return "custom", {name: Entry(typed, "option") for name, typed in given.items()}
-    name, origin, base = _base(DEFAULT_PRESET if condition is None else condition)
-    displaced = {other for option in given for other in _DISPLACES.get(option, ())}
-    entries = {key: Entry(typed, origin) for key, typed in base.items() if key not in displaced}
-    entries |= {key: Entry(typed, "option") for key, typed in given.items()}
-    return f"{name}, modified" if given else name, entries
+    given = [
+        _checked({name: value for name, value in layer.items() if value is not None}, where="") for layer in layers
+    ]
+    name, entries = "custom", {}
+    if condition is not None or not any(given):
+        name, origin, base = _base(DEFAULT_PRESET if condition is None else condition)
+        name, entries = name + ", modified" * any(given), {key: Entry(typed, origin) for key, typed in base.items()}
+    for layer, origin in zip(given, ("option", "matrix"), strict=False):
+        displaced = {other for option in layer for other in _DISPLACES.get(option, ())}
+        entries = {key: entry for key, entry in entries.items() if key not in displaced}
+        entries |= {key: Entry(typed, origin) for key, typed in layer.items()}
+    return name, entries
 
 
 def _base(condition: PathLike) -> tuple[str, str, Mapping[str, str]]:
@@ -96,33 +98,14 @@ def _base(condition: PathLike) -> tuple[str, str, Mapping[str, str]]:
         raise InputError(
             f"--condition {path} is neither a preset nor a file. Give {', '.join(PRESETS)} or a TOML file."
         )
-    values = _read_toml(path)
+    values = read_toml(path, example='speed = "10 m/s"')
+    if len(values) == 1 and isinstance(section := next(iter(values.values())), dict):
+        values = section
     return str(values.pop("name", path.stem)), path.name, _checked(values, where=f"In {path}: ")
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > _MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than 1 MB, the limit for a condition. Give a TOML file of flow options.")
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f'{path} is not valid TOML: {error}. Write lines like speed = "10 m/s".') from None
-    if len(table) == 1 and isinstance(section := next(iter(table.values())), dict):
-        table = section
-    values = {key.strip().lower().replace("-", "_").replace(" ", "_"): value for key, value in table.items()}
-    if len(values) < len(table):
-        raise InputError(f"{path} gives one option twice, in two spellings. Remove one of the lines.")
-    return values
-
-
 def _checked(values: Mapping[str, Any], *, where: str) -> dict[str, str]:
-    for name in values:
-        if name not in _NAMES:
-            close = difflib.get_close_matches(name, _NAMES, n=1)
-            remedy = f"Did you mean {close[0]}?" if close else f"The options are {', '.join(_NAMES)}."
-            raise InputError(f"{where}{name!r} is no flow option. {remedy}")
+    refuse_unknown(values, OPTION_NAMES, where=where, what="flow option")
     for names, remedy in _CONTRADICTIONS:
         if len(clash := [flag(name) for name in names if name in values]) > 1:
             raise InputError(f"{where}{' and '.join(clash)} contradict each other. {remedy}")

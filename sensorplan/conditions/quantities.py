@@ -32,6 +32,7 @@ VISCOSITY = Kind("kinematic viscosity", "m^2/s", "1.5e-5 m2/s", 1e-9, 1)
 DENSITY = Kind("density", "kg/m^3", "1.2 kg/m3", 1e-5, 25e3)
 FREQUENCY = Kind("frequency", "Hz", "20 kHz", 1e-6, 1e12, ("hz", "s/s"))
 
+TIMES = "[xX*\N{MULTIPLICATION SIGN}]"
 _ALIASES = {
     **dict.fromkeys(("c", "°c", "degc", "degreec", "degreesc", "celsius"), "degC"),
     **dict.fromkeys(("f", "°f", "degf", "degreef", "degreesf", "fahrenheit"), "degF"),
@@ -120,7 +121,7 @@ def split_pair(typed: str, *, option: str, example: str) -> tuple[str, str]:
     >>> split_pair("4 x 3,2 mm", option="--pitch", example="47x24+")
     ('4 mm', '3,2 mm')
     """
-    sides = [side.strip() for side in re.split("[xX*\N{MULTIPLICATION SIGN}]", typed)]
+    sides = [side.strip() for side in re.split(TIMES, typed)]
     if len(sides) > 2:
         raise InputError(f"{option} is {typed!r}. Give two numbers, x first, like {example}.")
     first, last = sides[0], sides[-1]

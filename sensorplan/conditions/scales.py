@@ -90,9 +90,9 @@ def wall_scales(flow: Flow) -> tuple[WallScales, Working]:
     estimate = _estimate(flow, wall, working, optional=bool(measured))
     if measured:
         u_tau = working.step("u_tau", "measured" if flow.u_tau else "nu_w / measured viscous length", measured, "m/s")
-        if speed and u_tau > 0.15 * speed:
+        if speed and not 0.01 * speed < u_tau < 0.15 * speed:
             raise InputError(
-                f"The measured scale means u_tau = {u_tau:.3g} m/s, {u_tau / speed:.0%} of the speed, where "
+                f"The measured scale means u_tau = {u_tau:.3g} m/s, {100 * u_tau / speed:.2g}% of the speed, where "
                 "turbulence gives 2 to 8%. Check it and its unit."
             )
     else:

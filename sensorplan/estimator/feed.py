@@ -7,6 +7,7 @@ from sensorplan.common.errors import InputError
 from sensorplan.estimator.card import ModelCard
 from sensorplan.fields.dataset import Dataset, Snapshot
 from sensorplan.fields.grid import Grid, Halo, trim
+from sensorplan.fields.plausibility import refuse_certain_faults
 from sensorplan.fields.resampling import nearest_grid, origin_shift, resample
 from sensorplan.fields.writing import Description
 
@@ -22,6 +23,8 @@ class Feed:
         self._check_inputs()
         self._heights = [self._matching_height()] if scored else []
         self._check_spacing()
+        if dataset.grid.dx_plus * dataset.grid.nx < card.dx_plus * 2:
+            refuse_certain_faults(dataset)
         self.grid = nearest_grid(dataset.grid, dz_plus=card.dz_plus, dx_plus=card.dx_plus)
         check_size(self.grid, card.halo, name=dataset.name)
         self.output_grid = self.grid.interior(card.halo)
@@ -83,7 +86,8 @@ class Feed:
         if missing := [name for name in self._card.inputs if name not in self.dataset.inputs]:
             raise InputError(
                 f"{self.dataset.name} lacks {' and '.join(missing)}, which this model needs. "
-                f"Fit a model to the variables it has: {self.train_command}"
+                + f"Rename any of {', '.join(self.dataset.ignored)} that is one. " * bool(self.dataset.ignored)
+                + f"Or fit a model to the variables it has: {self.train_command}"
             )
 
     def _matching_height(self) -> float:

@@ -22,8 +22,8 @@ def assign_blocks(times: NDArray[np.float64]) -> NDArray[np.int64]:
 
 
 def half_interval(of_blocks: ArrayLike) -> float | None:
-    """Half the width of Student's 95% interval for the mean. None for a single block."""
+    """Half the width of Student's 95% interval for the mean. None for two blocks, where it says nothing."""
     values = np.asarray(of_blocks)
-    if values.size < 2:
+    if values.size < 3:
         return None
     return float(stdtrit(values.size - 1, 0.975) * values.std(ddof=1) / np.sqrt(values.size))

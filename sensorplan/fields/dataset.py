@@ -36,6 +36,7 @@ class Dataset:
             _check_same_flow(first, header)
         self.paths = tuple(header.path for header in self._headers)
         self.grid, self.heights, self.inputs = first.grid, first.heights, first.inputs
+        self.ignored = first.ignored
         self.origin_z, self.origin_x = first.origin_z, first.origin_x
         self.re_tau, self.source = first.re_tau, first.source
         self.name = str(first.path) + (f" (and {len(self.paths) - 1} more)" if len(self.paths) > 1 else "")

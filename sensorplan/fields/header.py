@@ -29,6 +29,7 @@ class Header:
     heights: tuple[float, ...]
     """Empty in wall-only data."""
     inputs: tuple[str, ...]
+    ignored: tuple[str, ...]
     re_tau: float
     source: str
     bulk_speed: float | None
@@ -48,7 +49,14 @@ def open_file(path: Path) -> xr.Dataset:
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         if "truncated" in str(error):
             raise InputError(f"{path} is truncated. Copy or write it again.") from None
-        raise InputError(f"{path} is not a readable NetCDF-4 file. {_FORMAT_HINT}") from None
+        remedy = (
+            "An array's readings need --model with its exported estimator."
+            if path.suffix.lower() == ".csv"
+            else _FORMAT_HINT
+        )
+        raise InputError(
+            f"{path} is not a readable NetCDF-4 file (NetCDF-3 must be saved again as 4). {remedy}"
+        ) from None
 
 
 def read_header(path: Path) -> Header:
@@ -74,6 +82,7 @@ def read_header(path: Path) -> Header:
             times=_coordinate(path, file, "time"),
             heights=tuple(_coordinate(path, file, "y").tolist()) if outputs else (),
             inputs=inputs,
+            ignored=tuple(str(name) for name in file.data_vars if name not in INPUTS + OUTPUTS),
             re_tau=_re_tau(path, file),
             source=str(file.attrs.get("source", "not stated")),
             bulk_speed=_positive_attribute(file, "bulk_speed"),

@@ -1,33 +1,26 @@
-"""The options that describe an array, as typed, to arrays in wall units."""
+"""The options that describe sensors and their timing, as typed, to responses and lags in wall units."""
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TypedDict
 
 from sensorplan.common.errors import InputError
-from sensorplan.common.files import PathLike
 from sensorplan.conditions import quantities as q
 from sensorplan.conditions.signals import signal_rms
-from sensorplan.layout.positions import quantity_named, read_positions
+from sensorplan.layout.parts import Part
 from sensorplan.layout.transfer import is_extrapolation
-from sensorplan.layout.typed_units import ToWallUnits, is_physical
-from sensorplan.sensing.array import Array, Lattice, Points, Response
+from sensorplan.layout.typed_units import Several, ToWallUnits, corners, listed, quantity_named, words
+from sensorplan.sensing.array import Array, Lattice, Response, part_of, quantity_of
 from sensorplan.sensing.statistics import Statistics
 
-Several = str | Sequence[str] | None
 _LOUDEST_NOISE = 100.0
 
 
 class ArrayOptions(TypedDict, total=False):
-    pitch: Several
-    staggered: bool
-    count: str | None
-    positions: PathLike | None
-    measure: Several
-    noise: Several | float
+    noise: Several
     background_noise: str | None
     sensing_size: Several
     bandwidth: Several
@@ -39,29 +32,31 @@ class ArrayOptions(TypedDict, total=False):
 
 @dataclass
 class ArrayReader:
+    """Options override the figures of `parts`."""
+
     options: ArrayOptions
     units: ToWallUnits
     statistics: Statistics
     available: tuple[str, ...]
     """The quantities that both the statistics and the data hold."""
+    parts: Mapping[str, Part] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def arrays(self) -> tuple[Array, list[Array]]:
-        """A template with the sensors and timing asked for, and the arrays asked for: none means the sweep."""
-        measure = self._measure()
-        geometries = self._geometries(measure)
-        if geometries and isinstance(geometries[0], Points):
-            measure = tuple(name for name in self.statistics.header.inputs if name in geometries[0].quantities)
-            self._check_available(set(geometries[0].quantities.tolist()))
-        share, ids = self._dead()
-        template = Array(
-            Lattice(pitch_x=1, pitch_z=1, staggered=bool(self.options.get("staggered"))),
-            {name: self._response(name) for name in measure or self.available},
+    def template(self, kinds: Iterable[str]) -> Array:
+        """An array of these kinds of channel, whose geometry is still to be set."""
+        kinds = sorted(set(kinds))
+        if missing := sorted(set(map(quantity_of, kinds)) - set(self.available)):
+            raise InputError(
+                f"The data or the statistics lack {' and '.join(missing)}. Give --measure {','.join(self.available)}."
+            )
+        typed = listed(self.options.get("dead"))
+        return Array(
+            Lattice(pitch_x=1, pitch_z=1),
+            {kind: self._response(kind) for kind in kinds},
             self.lags(self.options.get("history"), self.options.get("lookahead")),
-            share,
-            ids,
+            dead_share=min(1.0, sum(q.share(each, option="--dead") for each in typed if each.strip().endswith("%"))),
+            dead_ids=frozenset(words([each for each in typed if not each.strip().endswith("%")])),
         )
-        return template, [replace(template, geometry=geometry) for geometry in geometries]
 
     def lags(self, history: str | None, lookahead: str | None) -> tuple[int, ...]:
         header, rate = self.statistics.header, self.options.get("sample_rate")
@@ -84,48 +79,20 @@ class ArrayReader:
         if (before + after) * step > header.lags:
             raise InputError(
                 f"--history and --lookahead span {back + ahead:.3g} viscous times together; the statistics cover "
-                f"{header.lags * header.interval_plus:g}. Shorten them."
+                f"{header.lags * header.interval_plus:g}. Shorten them, or give them in wall units, such as 32+."
             )
         if not before and not after:
             self.notes.append(
-                f"Samples are {step * header.interval_plus:g} viscous times apart, so none falls in the history asked "
-                "for."
+                f"Samples are {step * header.interval_plus:g} viscous times apart, so none falls in the history."
             )
         return tuple(range(-before * step, after * step + 1, step))
 
-    def _measure(self) -> tuple[str, ...] | None:
-        if not (typed := self.options.get("measure")):
-            return None
-        names = {quantity_named(word, where="--measure") for word in _words(typed)}
-        self._check_available(names)
-        return tuple(name for name in self.available if name in names)
-
-    def _check_available(self, names: set[str]) -> None:
-        if missing := sorted(names - set(self.available)):
-            raise InputError(
-                f"The data or the statistics lack {' and '.join(missing)}. Give --measure {','.join(self.available)}."
-            )
-
-    def _geometries(self, measure: tuple[str, ...] | None) -> list[Lattice | Points]:
-        options = self.options
-        pitches, count = _listed(options.get("pitch")), options.get("count")
-        if positions := options.get("positions"):
-            if pitches or count or options.get("staggered"):
-                raise InputError("--positions contradicts --pitch, --count and --staggered. Give a file or a lattice.")
-            return [read_positions(Path(positions), self.units, measure=measure, default=self.available)]
-        if not pitches and (count or options.get("dead")):
-            raise InputError("--count and --dead describe one array. Add its --pitch.")
-        sizes = [self.units.size(pitch, option="--pitch") for pitch in pitches]
-        if measure is None and any(map(is_physical, pitches)):
-            raise InputError(
-                "A physical --pitch needs --measure, such as --measure p: a real site seldom holds all three "
-                "quantities."
-            )
-        sites = None if count is None else _count(count)
-        return [Lattice(pitch_x=x, pitch_z=z, staggered=bool(options.get("staggered")), count=sites) for x, z in sizes]
-
-    def _response(self, name: str) -> Response:
-        values: dict[str, float | None] = {}
+    def _response(self, kind: str) -> Response:
+        name, wall, values = quantity_of(kind), self.units.wall, {}
+        if (part := self.parts.get(part_of(kind))) and not part.ideal:
+            if wall is None:
+                raise InputError(f"The sensor {part.name} has physical sizes, which need a flow. Add --condition.")
+            values = dict(part.response(wall, rms_plus=self.statistics.header.scales[name].rms))
         if noise := _for_quantity(self.options.get("noise"), name, "--noise"):
             values["noise"] = self._noise(noise, name, "--noise")
         if name == "p" and (background := self.options.get("background_noise")):
@@ -135,14 +102,9 @@ class ArrayReader:
                 size, option="--sensing-size", allow_zero=True
             )
         if band := _for_quantity(self.options.get("bandwidth"), name, "--bandwidth"):
-            *lower, upper = (
-                self.units.frequency(corner, option="--bandwidth")
-                for corner in re.split(r"\.\.|\bto\b", band, maxsplit=1)
-            )
-            if lower and lower[0] >= upper:
-                raise InputError(f"--bandwidth is {band!r}. Give the lower corner first, as in 700Hz..20kHz.")
-            values["lower_corner_plus"], values["upper_corner_plus"] = lower[0] if lower else None, upper
-        re_tau, known = self.units.wall and self.units.wall.re_tau, self.statistics.card.re_tau
+            frequency = partial(self.units.frequency, option="--bandwidth")
+            values["lower_corner_plus"], values["upper_corner_plus"] = corners(band, frequency, "--bandwidth")
+        re_tau, known = wall and wall.re_tau, self.statistics.card.re_tau
         if re_tau and is_extrapolation(re_tau=re_tau, data_re_tau=known):
             values["outer_noise"] = math.sqrt(max(0, (signal_rms(re_tau)[name] / signal_rms(known)[name]) ** 2 - 1))
         return Response.model_validate(values)
@@ -161,24 +123,11 @@ class ArrayReader:
             )
         return share
 
-    def _dead(self) -> tuple[float, frozenset[str]]:
-        typed = _listed(self.options.get("dead"))
-        shares = [q.share(each, option="--dead") for each in typed if each.strip().endswith("%")]
-        return min(1.0, sum(shares)), frozenset(_words([each for each in typed if not each.strip().endswith("%")]))
 
-
-def _listed(typed: Several | float) -> list[str]:
-    return [] if typed is None else [str(typed)] if isinstance(typed, str | float | int) else list(map(str, typed))
-
-
-def _words(typed: Several) -> list[str]:
-    return [word.strip() for each in _listed(typed) for word in re.split("[,;]", each) if word.strip()]
-
-
-def _for_quantity(typed: Several | float, name: str, option: str) -> str | None:
+def _for_quantity(typed: Several, name: str, option: str) -> str | None:
     """From entries like "5%" for all quantities and "p=2%" for one."""
     entries = [
-        entry.rpartition("=") for each in _listed(typed) for entry in re.split(r"[,;]\s*(?=[^\W\d]\w*\s*=)", each)
+        entry.rpartition("=") for each in listed(typed) for entry in re.split(r"[,;]\s*(?=[^\W\d]\w*\s*=)", each)
     ]
     values = {quantity_named(key, where=option) if key else "": value for key, _, value in entries}
     if len(values) < len(entries):
@@ -186,13 +135,3 @@ def _for_quantity(typed: Several | float, name: str, option: str) -> str | None:
             f"{option} is given twice for one quantity. Give one value for all, and others as p=..., tau_x=..."
         )
     return values.get(name, values.get(""))
-
-
-def _count(typed: str) -> tuple[int, int]:
-    along, across = (
-        q.positive_number(side, option="--count", example="8x8")
-        for side in q.split_pair(str(typed), option="--count", example="8x8")
-    )
-    if not (along.is_integer() and across.is_integer()) or not re.search("[xX*\N{MULTIPLICATION SIGN}]", str(typed)):
-        raise InputError(f"--count is {typed!r}. Give whole numbers of sites along x and z, such as 8x8.")
-    return int(along), int(across)

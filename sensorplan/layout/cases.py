@@ -25,7 +25,7 @@ class Cases:
         key = repr(array)
         if detailed or key not in self._outcomes:
             self._outcomes[key], comparison = self.scorer.score(array, self.scorer.plan(array), detailed=detailed)
-            self.comparison = comparison or self.comparison
+            self.comparison = comparison if detailed and comparison else self.comparison
         self.on_scored()
         return self._outcomes[key]
 
@@ -63,9 +63,10 @@ class Cases:
             pitch_x_m=in_metres[0],
             pitch_z_m=in_metres[1],
             sites=sites,
+            extent_plus=None if isinstance(geometry, Lattice) else tuple(np.ptp(geometry.positions, axis=0)[::-1]),
             channels=channels,
             sites_per_million_plus2=1e6 / area if area > 1e-100 else None,
-            measure=array.quantities,
+            measure=tuple(dict.fromkeys(array.quantities)),
             responses=array.responses,
             history_plus=-min(array.lags) * interval,
             lookahead_plus=max(array.lags) * interval,

@@ -4,65 +4,41 @@ import math
 
 from sensorplan.common.errors import InputError
 from sensorplan.common.records import Record
+from sensorplan.layout.placed import Sensor
 from sensorplan.layout.requirements import Requirement
 
 PATCH_CLUSTERS = 2
 MOST_SENSORS = 200_000
 
 
-class Patch(Record):
-    """A rectangle with its origin at a corner, lying in x, z > 0."""
+class IdealLattice(Record):
+    """Not for manufacture. The patch has its origin at a corner, lies in x, z > 0, and has the flow along +x."""
 
     length_m: float
     width_m: float
-    length_plus: float
-    width_plus: float
+    count_on_panel: dict[str, int]
+    """How many of each quantity the whole panel would need."""
+    sensors: tuple[Sensor, ...]
 
 
-class Sensor(Record):
-    id: str
-    quantity: str
-    x_m: float
-    z_m: float
-    x_plus: float
-    z_plus: float
-
-
-def default_patch(required: dict[str, Requirement], viscous_length: float) -> Patch:
-    """Twice the largest of the typical clusters each way, rounded up to ten wall units."""
-    length, width = (
-        10 * math.ceil(PATCH_CLUSTERS * max(sizes) / 10)
-        for sizes in zip(
-            *((each.along_x.cluster_plus, each.along_z.cluster_plus) for each in required.values()), strict=True
-        )
-    )
-    return Patch(length_m=length * viscous_length, width_m=width * viscous_length, length_plus=length, width_plus=width)
-
-
-def ideal_sensors(required: dict[str, Requirement], patch: Patch, viscous_length: float) -> tuple[Sensor, ...]:
-    """One lattice a quantity, each offset by its own share of a pitch so that they interleave."""
+def ideal_lattice(required: dict[str, Requirement], viscous_length: float, *, panel_area: float) -> IdealLattice:
+    """On two of the largest typical clusters each way. The quantities' lattices are offset, to interleave."""
+    length = PATCH_CLUSTERS * max(each.cluster_length_m for each in required.values())
+    width = PATCH_CLUSTERS * max(each.cluster_width_m for each in required.values())
     lattices = {}
     for number, (name, each) in enumerate(required.items()):
         offset = (number + 0.5) / len(required)
-        lattices[name] = (
-            _positions(patch.length_plus, each.along_x.pitch_plus, offset),
-            _positions(patch.width_plus, each.along_z.pitch_plus, offset),
-        )
+        lattices[name] = (_positions(length, each.pitch_x_m, offset), _positions(width, each.pitch_z_m, offset))
     if (count := sum(len(xs) * len(zs) for xs, zs in lattices.values())) > MOST_SENSORS:
         raise InputError(f"The patch would hold {count:,} sensors; the limit is {MOST_SENSORS:,}. Raise --pitch-share.")
-    return tuple(
-        Sensor(
-            id=f"{name}-{row * len(xs) + column + 1}",
-            quantity=name,
-            x_m=x * viscous_length,
-            z_m=z * viscous_length,
-            x_plus=x,
-            z_plus=z,
-        )
+    sensors = (
+        Sensor(id=f"{name}-{i}-{j}", quantity=name, x_m=x, z_m=z, x_plus=x / viscous_length, z_plus=z / viscous_length)
         for name, (xs, zs) in lattices.items()
-        for row, z in enumerate(zs)
-        for column, x in enumerate(xs)
+        for i, x in enumerate(xs, 1)
+        for j, z in enumerate(zs, 1)
     )
+    counts = {name: math.ceil(panel_area / (each.pitch_x_m * each.pitch_z_m)) for name, each in required.items()}
+    return IdealLattice(length_m=length, width_m=width, count_on_panel=counts, sensors=tuple(sensors))
 
 
 def _positions(side: float, pitch: float, offset: float) -> list[float]:

@@ -1,49 +1,72 @@
-"""The positions of an existing array, from a CSV file or a layout's JSON."""
+"""The positions of an existing array, from a CSV file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sensorplan.common.errors import InputError
-from sensorplan.common.records import Stored
 from sensorplan.common.tables import Table, read_table
-from sensorplan.fields.names import INPUTS
-from sensorplan.layout.lattice import Sensor
-from sensorplan.layout.typed_units import ToWallUnits
-from sensorplan.sensing.array import Points
+from sensorplan.layout.panel import turned
+from sensorplan.layout.typed_units import ToWallUnits, quantity_named
+from sensorplan.sensing.array import Points, kind_of
 
-_COLUMN = re.compile(r"([xz])(?:(\+)|[ _/]*[\[(]?([^\W\d_]+(?: units)?|\+)[\])]?)?")
-_SPELLINGS = {"pressure": "p", "taux": "tau_x", "tauz": "tau_z", "\u03c4x": "tau_x", "\u03c4z": "tau_z"}
+_COLUMN = re.compile(r"([xyz])(?:(\+)|[ _/]*[\[(]?([^\W\d_]+(?: units)?|\+)[\])]?)?")
 _SAME_WITHIN_PLUS = 1e-3
 
 
-class _Layout(Stored):
-    sensors: tuple[Sensor, ...]
+def position_table(path: Path) -> Table:
+    table = read_table(
+        path,
+        is_header=lambda names: all(_axis_columns(names, axis) for axis in "xz"),
+        expected="x (streamwise) and z (spanwise) and their unit, such as x_mm, z_mm or x_plus, z_plus",
+    )
+    varies = {axis: any(len(set(table.text(name))) > 1 for name in _axis_columns(table.header, axis)) for axis in "yz"}
+    if varies["y"] and not varies["z"]:
+        raise InputError(
+            f"In {path}, y varies and z does not, but here z is the span and y the height. Rename the columns."
+        )
+    return table
 
 
-def quantity_named(typed: str, *, where: str) -> str:
-    plain = re.sub(r"[\s_-]", "", typed.lower())
-    name = _SPELLINGS.get(plain, plain)
-    if name not in INPUTS:
-        raise InputError(f"{where} has {typed!r}, which is no wall quantity. Use {', '.join(INPUTS)}.")
-    return name
+def coordinates(table: Table, axis: str, units: ToWallUnits) -> tuple[np.ndarray, str]:
+    """In wall units, with the unit read. Of two columns, the physical one counts if there is a condition."""
+    columns = _axis_columns(table.header, axis)
+    name = min(columns, key=lambda each: (not columns[each], (columns[each] == "+") == (units.wall is not None)))
+    if not columns[name]:
+        raise InputError(f"The column {name} in {table.path} has no unit. Name it {axis}_mm, {axis}_in or {axis}_plus.")
+    return table.numbers(name) * units.length(
+        f"1 {columns[name]}", option=f"The column {name} in {table.path}"
+    ), columns[name]
 
 
-def read_positions(path: Path, units: ToWallUnits, *, measure: Sequence[str] | None, default: Sequence[str]) -> Points:
-    """Without a quantity column, every site carries `measure`; with one, `measure` chooses among the rows."""
-    if path.suffix.lower() == ".json":
-        sensors = _Layout.load(path, what="a layout written by `sensorplan layout`").sensors
-        # With a condition, the same hardware is placed in that flow.
-        length = units.wall.viscous_length_m if units.wall else None
-        positions = np.array([(s.z_m / length, s.x_m / length) if length else (s.z_plus, s.x_plus) for s in sensors])
-        points = Points(positions, np.array([s.quantity for s in sensors]), tuple(s.id for s in sensors))
+def read_positions(
+    path: Path, units: ToWallUnits, *, kinds: Sequence[str] | None, default: Sequence[str], parts: Collection[str] = ()
+) -> Points:
+    """Without a quantity column every site carries `kinds`. A sensor column may name any of `parts`."""
+    table = position_table(path)
+    (z, unit), (x, _) = (coordinates(table, axis, units) for axis in "zx")
+    positions = np.stack([x, z], axis=1)
+    if "flow_direction_deg" in table.header and unit != "+":
+        positions = turned(positions, -table.numbers("flow_direction_deg")[0])
+    ids = table.text("id") if "id" in table.header else [""] * len(table.rows)
+    ids = [name or str(number) for number, name in enumerate(ids, 1)]
+    if "quantity" in table.header:
+        sensors = table.text("sensor") if "sensor" in table.header else [""] * len(ids)
+        of_rows = [
+            kind_of(quantity_named(cell, where=f"Line {line} of {path}"), sensor if sensor in parts else None)
+            for cell, sensor, line in zip(table.text("quantity"), sensors, table.lines, strict=True)
+        ]
+    elif kinds is None and unit != "+":
+        raise InputError(
+            f"{path} does not say what its sensors measure. Add a column named quantity, or give --measure."
+        )
     else:
-        points = _from_table(path, units, measure, default)
-    points = points.select(np.isin(points.quantities, measure or INPUTS))
-    if not points.ids:
-        raise InputError(f"{path} holds no sensor of {', '.join(measure or INPUTS)}. Leave --measure out.")
+        kinds = kinds or default
+        of_rows, positions = np.repeat(kinds, len(ids)).tolist(), np.tile(positions, (len(kinds), 1))
+        ids = ids if len(kinds) == 1 else [f"{kind}-{site}" for kind in kinds for site in ids]
+    points = Points(positions[:, ::-1], np.array(of_rows), tuple(ids))
     _refuse_duplicates(points, path)
     return points
 
@@ -56,51 +79,13 @@ def _axis_columns(names: Sequence[str], axis: str) -> dict[str, str]:
     return {name: "+" if unit in ("plus", "wall units") else unit for name, unit in found.items()}
 
 
-def _from_table(path: Path, units: ToWallUnits, measure: Sequence[str] | None, default: Sequence[str]) -> Points:
-    table = read_table(
-        path,
-        is_header=lambda names: all(_axis_columns(names, axis) for axis in "xz"),
-        expected="x (streamwise) and z (spanwise) and their unit, such as x_mm, z_mm or x_plus, z_plus",
-    )
-    (z, z_unit), (x, _) = (_coordinates(table, axis, units) for axis in "zx")
-    positions = np.stack([z, x], axis=1)
-    ids = table.text("id") if "id" in table.header else [""] * len(table.rows)
-    ids = [name or str(number) for number, name in enumerate(ids, 1)]
-    if "quantity" in table.header:
-        cells = zip(table.text("quantity"), table.lines, strict=True)
-        return Points(
-            positions, np.array([quantity_named(cell, where=f"Line {n} of {path}") for cell, n in cells]), tuple(ids)
-        )
-    if measure is None and z_unit != "+":
-        raise InputError(
-            f"{path} does not say what its sensors measure. Add a column named quantity, or give --measure."
-        )
-    names = measure or default
-    ids = ids if len(names) == 1 else [f"{name}-{site}" for name in names for site in ids]
-    return Points(np.tile(positions, (len(names), 1)), np.repeat(names, len(positions)), tuple(ids))
-
-
-def _coordinates(table: Table, axis: str, units: ToWallUnits) -> tuple[np.ndarray, str]:
-    """Where a file has both, physical units count if there is a condition, and wall units if not."""
-    columns = _axis_columns(table.header, axis)
-    name = min(columns, key=lambda each: (not columns[each], (columns[each] == "+") == (units.wall is not None)))
-    if not columns[name]:
-        raise InputError(f"The column {name} in {table.path} has no unit. Name it {axis}_mm, {axis}_in or {axis}_plus.")
-    return table.numbers(name) * units.length(
-        f"1 {columns[name]}", option=f"The column {name} in {table.path}"
-    ), columns[name]
-
-
 def _refuse_duplicates(points: Points, path: Path) -> None:
     places: dict[tuple, str] = {}
     names: set[str] = set()
-    for name, quantity, place in zip(
-        points.ids, points.quantities, np.round(points.positions / _SAME_WITHIN_PLUS).tolist(), strict=True
-    ):
+    rounded = np.round(points.positions / _SAME_WITHIN_PLUS).tolist()
+    for name, kind, place in zip(points.ids, points.kinds, rounded, strict=True):
         if name.lower() in names:
             raise InputError(f"{path} uses the id {name} twice. Give each channel its own.")
-        if (other := places.setdefault((quantity, *place), name)) != name:
-            raise InputError(
-                f"Sensors {other} and {name} in {path} measure {quantity} at the same position. Remove one."
-            )
+        if (other := places.setdefault((kind, *place), name)) != name:
+            raise InputError(f"Sensors {other} and {name} in {path} measure {kind} at the same position. Remove one.")
         names.add(name.lower())

@@ -1,12 +1,19 @@
 """Lengths, times and frequencies as typed, in wall units or with a condition in any unit, to wall units."""
 
+import os
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sensorplan.common.errors import InputError
 from sensorplan.conditions import quantities as q
 from sensorplan.conditions.numbers import split_number
 from sensorplan.conditions.scales import WallScales
+from sensorplan.fields.names import INPUTS
 
+Several = str | float | Sequence[str] | None
+_SPELLINGS = {"pressure": "p", "taux": "tau_x", "tauz": "tau_z", "\u03c4x": "tau_x", "\u03c4z": "tau_z"}
+_STRESS = q.Kind("pressure or stress", "Pa", "5% or 0.01Pa", 0, 1e9)
 _TIME = q.Kind("time", "s", "3 ms", 0, 1e6)
 
 
@@ -24,7 +31,7 @@ class ToWallUnits:
         return self._convert(typed, q.FREQUENCY, option, "0.1+ or 20kHz", allow_zero=False)
 
     def stress(self, typed: q.Typed, *, option: str) -> float:
-        return self._convert(typed, q.PRESSURE, option, "5% or 0.01Pa", allow_zero=True)
+        return self._convert(typed, _STRESS, option, "5% or 0.01Pa", allow_zero=True)
 
     def size(self, typed: str, *, option: str, allow_zero: bool = False) -> tuple[float, float]:
         """x by z; one side alone is a square."""
@@ -48,6 +55,37 @@ class ToWallUnits:
         wall = self.wall
         one = {"m": wall.viscous_length_m, "s": wall.viscous_time_s, "Hz": 1 / wall.viscous_time_s, "Pa": wall.tau_w_pa}
         return value / one[kind.unit]
+
+
+def listed(typed: object) -> list[str]:
+    """A repeatable option, given once or as a list."""
+    if typed is None:
+        return []
+    return (
+        list(map(str, typed))
+        if isinstance(typed, list | tuple)
+        else [os.fspath(typed) if isinstance(typed, os.PathLike) else str(typed)]
+    )
+
+
+def words(typed: object) -> list[str]:
+    return [word.strip() for each in listed(typed) for word in re.split("[,;]", each) if word.strip()]
+
+
+def quantity_named(typed: str, *, where: str) -> str:
+    plain = re.sub(r"[\s_-]", "", typed.lower())
+    name = _SPELLINGS.get(plain, plain)
+    if name not in INPUTS:
+        raise InputError(f"{where} has {typed!r}, which is no wall quantity. Use {', '.join(INPUTS)}.")
+    return name
+
+
+def corners(typed: str, frequency: Callable[[str], float], option: str) -> tuple[float | None, float]:
+    """A band such as 700Hz..20kHz, or its upper corner alone."""
+    *lower, upper = map(frequency, re.split(r"\.\.|\bto\b", typed, maxsplit=1))
+    if lower and lower[0] >= upper:
+        raise InputError(f"{option} is {typed!r}. Give the lower corner first, as in 700Hz..20kHz.")
+    return lower[0] if lower else None, upper
 
 
 def is_physical(typed: str) -> bool:

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 
+from sensorplan.common.wording import QUANTITIES, errors, snapshots
 from sensorplan.importance.analysis import Analysis, OneTraining
 from sensorplan.importance.findings import Size, TopClusters
 from sensorplan.report.document import Block, Bullets, Notice, Paragraph, Table
-from sensorplan.report.wording import QUANTITIES, errors, snapshots
 
 _VERDICTS = {True: "holds", False: "does not hold", None: "not tested"}
 
 
 def summary(analysis: Analysis) -> list[Block]:
     """Conclusions first, behind any warning."""
-    return [*map(Notice, analysis.notes), Bullets(list(_conclusions(analysis))), _size_table(analysis)]
+    warnings = analysis.notes[: not analysis.fits_data]
+    return [
+        *map(Notice, warnings),
+        Bullets([*_conclusions(analysis), *analysis.notes[len(warnings) :]]),
+        _size_table(analysis),
+    ]
 
 
 def _conclusions(analysis: Analysis) -> Iterator[str]:
@@ -24,8 +29,9 @@ def _conclusions(analysis: Analysis) -> Iterator[str]:
     leader = max(mean_share, key=mean_share.__getitem__)
     if mean_share[leader]:
         yield (
-            f"It is most sensitive to {QUANTITIES[leader].lower()}, which carries {mean_share[leader]:.0%} of the "
-            "importance. That says which sensor must be accurate, not which alone tells most."
+            f"On average over u, v and w it is most sensitive to {QUANTITIES[leader].lower()}, which carries "
+            f"{mean_share[leader]:.0%} of the importance. That says which sensor must be accurate, not which alone "
+            "tells most."
         )
     if size := analysis.clusters["u"][leader].median_size:
         yield f"For u, the regions of that input that matter most typically measure {_size(size)} wall units (x by z)."
@@ -67,7 +73,7 @@ def _size_table(analysis: Analysis) -> Table:
         ]
         for name, output, top in _pairs(analysis)
     ]
-    interval = f", with 95% intervals from {analysis.blocks} blocks of snapshots" if analysis.blocks > 1 else ""
+    interval = f", with 95% intervals from {analysis.blocks} blocks of snapshots" if analysis.blocks > 2 else ""
     return Table(
         ["Pair", "Share", "Clusters", "Length", "5% to 95%", "Width", "5% to 95%"],
         rows,
@@ -108,8 +114,8 @@ def sensitivity_table(analysis: Analysis) -> Table:
 def trainings_block(analysis: Analysis) -> Block:
     if len(analysis.trainings) < 2:
         return Paragraph(
-            "These sizes come from one training. Another seed or optimiser gives other sizes, by more than the "
-            "intervals above; analyse other trainings and pass them with --other-training to measure that."
+            "These sizes come from one training. Another seed or optimiser gives other sizes; "
+            "analyse other trainings and pass them with --other-training to measure that."
         )
 
     def cell(training: OneTraining, output: str, name: str) -> str:

@@ -1,10 +1,10 @@
 """The importance study's report: what stands in it, and in which order."""
 
+from sensorplan.common.wording import snapshots
 from sensorplan.importance.analysis import Analysis
 from sensorplan.report import analysis as text
 from sensorplan.report import cluster_figures, field_figures, point_figures
 from sensorplan.report.document import Block, Document, Heading, Paragraph, Picture, provenance
-from sensorplan.report.wording import snapshots
 
 _VIEW = "Seen from the flow, which runs to the right; to scale, in wall units."
 _CLUSTER_CAPTIONS = {

@@ -2,35 +2,67 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from sensorplan.common.wording import rounded, si
+from sensorplan.conditions.flow import Understood
+from sensorplan.conditions.point import Point
 from sensorplan.report.document import Block, Bullets, Table
-from sensorplan.report.wording import rounded, si
 
 if TYPE_CHECKING:
     from sensorplan.workflows.conditions import ConditionsResult
 
 
 def summary(result: ConditionsResult) -> list[Block]:
+    if len(result.points) > 1:
+        return [
+            matrix_table(result.points),
+            Bullets(list(dict.fromkeys(note for each in result.points for note in each.notes))),
+        ]
     return [inputs_table(result), steps_table(result), scales_table(result), Bullets(result.notes)]
 
 
-def length_digits(result: ConditionsResult) -> int:
+def length_digits(result: Point) -> int:
     """No more digits than the viscous length is good to."""
     return 2 if (result.wall.relative_uncertainty or 0) > 0.05 else 3
 
 
-def inputs_table(result: ConditionsResult) -> Table:
+def inputs_table(result: Point) -> Table:
     rows = [[each.option.replace("_", "-"), each.typed, each.understood, each.origin] for each in result.inputs]
     return Table(["Input", "As typed", "As understood", "From"], rows)
 
 
-def steps_table(result: ConditionsResult) -> Table:
+def inputs_line(point: Point) -> str:
+    def entry(each: Understood) -> str:
+        meaning = f" = {each.understood}" * (each.typed.replace(" ", "") != each.understood.replace(" ", ""))
+        return f"{each.option.replace('_', '-')} {each.typed}{meaning}" + " (default)" * (each.origin == "default")
+
+    return f"Inputs: {'; '.join(map(entry, point.inputs))}."
+
+
+def scales_line(point: Point, *, height_m: float) -> str:
+    table = scales_table(point)
+    scales = "; ".join(
+        f"{name[0].lower() + name[1:] if name != 'Re_tau' else name} {value}" for name, value in table.rows
+    )
+    return (
+        f"Wall scales: {scales}. {table.caption} The estimated plane lies {rounded(1e3 * height_m, 2)} mm above the "
+        "wall."
+    )
+
+
+def matrix_table(points: Sequence[Point]) -> Table:
+    rows = [[point.condition, *(value for _, value in scales_table(point).rows[:-1])] for point in points]
+    return Table(["Point", "u_tau", "tau_w", "Viscous length", "Viscous time", "Re_tau"], rows)
+
+
+def steps_table(result: Point) -> Table:
     rows = [[step.symbol, step.formula, f"{rounded(step.value)} {step.unit}".strip()] for step in result.steps]
     return Table(["Step", "Formula", "Value"], rows)
 
 
-def scales_table(result: ConditionsResult) -> Table:
+def scales_table(result: Point) -> Table:
     wall, digits = result.wall, length_digits(result)
     in_layer = result.flow == "boundary-layer"
     rows = [

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sensorplan.common.records import DataIdentity, Result
+from sensorplan.common.wording import snapshots
 from sensorplan.estimator.card import ModelIdentity
-from sensorplan.report.wording import snapshots
 
 
 @dataclass(frozen=True)

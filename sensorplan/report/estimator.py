@@ -1,7 +1,7 @@
 """What `train`, `export`, `evaluate` and `predict` say when they finish."""
 
+from sensorplan.common.wording import errors, snapshots
 from sensorplan.report.document import Block, Notice, Paragraph
-from sensorplan.report.wording import errors, snapshots
 from sensorplan.workflows.evaluate import EvaluateResult
 from sensorplan.workflows.export import ExportResult
 from sensorplan.workflows.predict import PredictResult
@@ -13,6 +13,7 @@ def training_summary(result: TrainResult) -> list[Block]:
     card = result.card
     arrays = ", as a mean over random arrays" if result.statistics_file else ""
     return [
+        *map(Notice, result.notes),
         Paragraph(
             f"Trained the {card.architecture} network for y+ = {card.height_plus:g} from {', '.join(card.inputs)}: "
             f"{card.training.steps:,} steps in {card.training.core_minutes:.1f} core-minutes, on "

@@ -33,5 +33,9 @@ def save(result: Result, out: PathLike) -> list[Path]:
     document = reports.document(result)
     contents = {f"{stem}.html": render_html(document).encode(), f"{stem}.pdf": render_pdf(document)}
     if hasattr(reports, "tables"):
-        contents |= {name: table.encode() for name, table in reports.tables(result).items()}
+        for name, table in reports.tables(result).items():
+            if table is None:
+                (folder / name).unlink(missing_ok=True)
+            else:
+                contents[name] = table.encode()
     return files + [write_bytes(folder / name, content) for name, content in contents.items()]

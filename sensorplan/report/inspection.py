@@ -1,7 +1,7 @@
 """A dataset's statistics in words and tables."""
 
+from sensorplan.common.wording import rounded, snapshots
 from sensorplan.report.document import Block, Notice, Paragraph, Table
-from sensorplan.report.wording import rounded, snapshots
 from sensorplan.workflows.inspect import InspectResult
 
 

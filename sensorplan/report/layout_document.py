@@ -1,71 +1,77 @@
-"""The layout's report and its drawing."""
+"""The layout's report, whose first page is enough to decide on, and the files that go with it."""
 
-from matplotlib.figure import Figure
-from matplotlib.patches import Ellipse, Rectangle
-
-from sensorplan.report import canvas as c
-from sensorplan.report import conditions
+from sensorplan.report import conditions, fabrication, layout_figures, sensors
 from sensorplan.report import layout as text
-from sensorplan.report.document import Bullets, Document, Heading, Picture, provenance
+from sensorplan.report.document import Block, Bullets, Document, Heading, Paragraph, Picture, Table, provenance
 from sensorplan.workflows.layout import LayoutResult
 
 
 def document(result: LayoutResult) -> Document:
+    offered = {part.name for part in result.job.parts}
+    on_offer, others = (
+        [check for check in result.checks if (check.part.name in offered) == wanted] for wanted in (True, False)
+    )
+    if result.design:
+        drawing = Picture(
+            layout_figures.panel_and_array(result), f"To scale: {text.status(result)}. {text.frame(result)}"
+        )
+    else:
+        drawing = Picture(layout_figures.ideal_patch(result), f"To scale: {text.status(result)}. {text.frame(result)}")
+    blocks: list[Block] = [
+        *text.verdict(result),
+        Paragraph(conditions.inputs_line(result)),
+        Paragraph(conditions.scales_line(result, height_m=result.height_m)),
+        sensors.checks_table(on_offer),
+        Bullets(list(text.array_facts(result))),
+        drawing,
+        Heading("Assumptions and limits"),
+        Bullets(result.notes),
+        *text.points_table(result),
+        Heading("Required of the sensors"),
+        text.requirements_table(result),
+        text.paper_comparison(result),
+        Paragraph(
+            f"{text.ideal_statement(result)} They are listed in ideal-coordinates.csv, and are not for manufacture."
+        ),
+        *_design(result),
+        Heading("The catalogue"),
+        sensors.catalogue_table([check.part for check in on_offer]),
+        *[sensors.checks_table(others)] * bool(others),
+        Table(["Sensor", "Source of its figures"], [[check.part.name, check.part.source] for check in result.checks]),
+        Heading("What the requirements rest on"),
+        conditions.steps_table(result),
+        text.basis_table(result),
+        text.rules_table(result),
+        *provenance(result, data=result.data, model=result.model),
+    ]
     return Document(
-        "Wall sensor spacing",
-        f"Condition: {result.condition}",
-        [
-            text.verdict(result),
-            Heading("Required of the sensors"),
-            text.requirements_table(result),
-            text.paper_comparison(result),
-            Bullets(result.notes),
-            Heading("Ideal coordinates"),
-            text.patch_statement(result),
-            Picture(_patch(result), "The patch to scale, seen from the flow side. Ideal points, not for manufacture."),
-            Heading("Inputs and wall scales"),
-            conditions.inputs_table(result),
-            conditions.scales_table(result),
-            conditions.steps_table(result),
-            Heading("What the requirements rest on"),
-            text.basis_table(result),
-            text.rules_table(result),
-            *provenance(result, data=result.data, model=result.model),
-        ],
+        "Wall sensor layout", f"Condition: {result.condition}. Panel: {result.job.panel.description}", blocks
     )
 
 
-def tables(result: LayoutResult) -> dict[str, str]:
-    return {"coordinates.csv": text.coordinates_csv(result)}
+def tables(result: LayoutResult) -> dict[str, str | None]:
+    """None removes a file that an earlier run left: nobody must build from a drawing of another array."""
+    files: dict[str, str | None] = dict.fromkeys(fabrication.FILES)
+    if result.for_manufacture:
+        makers = (fabrication.dxf, fabrication.svg, fabrication.kicad_positions, fabrication.parts_csv)
+        files = {name: make(result) for name, make in zip(fabrication.FILES, makers, strict=True)}
+    coordinates = {
+        "coordinates.csv": fabrication.coordinates_csv(result),
+        "ideal-coordinates.csv": fabrication.coordinates_csv(result, ideal=True),
+    }
+    return {**coordinates, **files}
 
 
-@c.drawing
-def _patch(result: LayoutResult) -> Figure:
-    length, width = 1e3 * result.patch.length_m, 1e3 * result.patch.width_m
-    margin = 0.04 * length
-    figure, ((axes,),) = c.panels(
-        1, 1, aspect=min(0.9, (width + 3 * margin) / (length + 2 * margin)), top=0.3, left=0.6
+def _design(result: LayoutResult) -> list[Block]:
+    if result.design is None:
+        return []
+    caption = (
+        "The linear estimate's closed-form error, as sensors are added by rank, and over the wall. "
+        f"{text.frame(result)}"
     )
-    axes.add_patch(Rectangle((0, 0), length, width, fill=False, linewidth=0.8))
-    for name in result.required:
-        points = [(1e3 * sensor.x_m, 1e3 * sensor.z_m) for sensor in result.sensors if sensor.quantity == name]
-        style = {"color": c.COLOURS[name], "marker": c.MARKERS[name], "markersize": 2.6, "markeredgewidth": 0}
-        axes.plot(*zip(*points, strict=True), linestyle="", label=c.SYMBOLS[name], **style)
-    name, first = next(iter(result.required.items()))
-    size = (1e3 * first.cluster_length_m, 1e3 * first.cluster_width_m)
-    label = f"typical cluster of {c.SYMBOLS[name]}"
-    axes.add_patch(
-        Ellipse((length / 2, width / 2), *size, facecolor="#00000018", edgecolor="black", zorder=3, label=label)
-    )
-    axes.plot(0, 0, "k+", markersize=10, label="datum")
-    arrow = {"arrowstyle": "-|>", "color": "black"}
-    axes.annotate("flow", (0.62 * length, -margin), (0.38 * length, -margin), arrowprops=arrow, va="center")
-    axes.set(
-        xlim=(-margin, length + margin),
-        ylim=(width + margin, -2 * margin),
-        aspect="equal",
-        xlabel="x, mm",
-        ylabel="z, mm",
-    )
-    figure.legend(loc="upper center", ncols=5, borderaxespad=0.2)
-    return figure
+    return [
+        Heading("The array"),
+        text.lattice_comparison(result.design),
+        Picture(layout_figures.errors(result), caption),
+        text.ranking_table(result),
+    ]

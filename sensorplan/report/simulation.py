@@ -2,8 +2,8 @@
 
 import shlex
 
+from sensorplan.common.wording import snapshots
 from sensorplan.report.document import Block, Paragraph
-from sensorplan.report.wording import snapshots
 from sensorplan.workflows.simulate import SimulateResult
 
 

@@ -4,10 +4,10 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
+from sensorplan.common.wording import rounded, si, si_pair, snapshots
 from sensorplan.fields.names import OUTPUTS
 from sensorplan.report.document import Block, Bullets, Notice, Table
-from sensorplan.report.wording import rounded, si, si_pair, snapshots
-from sensorplan.sensing.array import Response
+from sensorplan.sensing.array import Response, quantity_of
 from sensorplan.sensing.observation import GAIN_ERROR, YAW_DEGREES
 from sensorplan.sensing.outcome import ESTIMATES, Case
 from sensorplan.workflows.whatif import WhatIfResult
@@ -90,16 +90,16 @@ def _response_text(response: Response) -> str:
     if response.upper_corner_plus:
         parts.append(f"passing f+ = {response.lower_corner_plus or 0:.3g} to {response.upper_corner_plus:.3g}")
     if response.common_noise:
-        parts.append(f"background noise {response.common_noise:.0%}")
+        parts.append(f"background noise {response.common_noise:.0%} of the rms")
     if response.outer_noise:
-        parts.append(f"large-scale fluctuations that the DNS lacks, {response.outer_noise:.0%}")
+        parts.append(f"large-scale fluctuations that the DNS lacks, at {response.outer_noise:.0%} of its rms")
     return ", ".join(parts)
 
 
 def _assumptions(result: WhatIfResult, case: Case) -> Iterator[str]:
     alike: dict[str, list[str]] = {}
     for name, response in case.responses.items():
-        alike.setdefault(_response_text(response), []).append(name)
+        alike.setdefault(_response_text(response), []).append(name.replace("@", " by "))
     for text, names in alike.items():
         yield f"Assumed for {', '.join(names)}: {text}."
     if case.samples > 1:
@@ -107,8 +107,18 @@ def _assumptions(result: WhatIfResult, case: Case) -> Iterator[str]:
         yield f"Each estimate uses {case.samples} samples, from {span}."
     if "dead" in result.options:
         yield f"Dead channels, known and left out: {result.options['dead']}."
+    if case.samples > 1 and result.flow:
+        interval = (case.history_plus + case.lookahead_plus) / (case.samples - 1) * result.flow.wall.viscous_time_s
+        yield f"The samples are {si(interval, 's')} apart: record at {si(1 / interval, 'Hz')}, or at least twice that."
+    if case.extent_plus:
+        size = [side * result.flow.wall.viscous_length_m for side in case.extent_plus] if result.flow else None
+        physical = f" ({si_pair(size[0], size[1], 'm')})" if size else ""
+        yield f"The positions span {case.extent_plus[0]:.3g} x {case.extent_plus[1]:.3g} wall units{physical}, x by z."
     if case.channels:
-        yield f"{case.sites:,} sites, {case.channels:,} channels. The error is over the plane above the array."
+        yield (
+            f"{case.sites:,} sites, {case.channels:,} channels. The error is over the array's own area, or its "
+            "layout's target."
+        )
     if case.scored_pitch_x_plus and case.series == "asked":
         yield f"The pitch scored is {case.scored_pitch_x_plus:.4g} x {case.scored_pitch_z_plus:.4g} wall units."
     yield f"Scored on {snapshots(result.data.snapshots)} at Re_tau = {result.data.re_tau:g}."
@@ -121,7 +131,7 @@ def _findings(result: WhatIfResult, case: Case) -> Iterator[str]:
         f"{length:.0f} wall units in {axis}"
         + (f" ({si(length * result.flow.wall.viscous_length_m, 'm', 2)})" if result.flow else "")
         if length
-        else f"none in {axis}"
+        else f"no wave at all in {axis}"
         for axis, length in (("x", case.resolved_wavelength_x_plus), ("z", case.resolved_wavelength_z_plus))
     ]
     yield f"Smallest resolved wavelength, at which half the energy is recovered: {' and '.join(lengths)}."
@@ -144,7 +154,12 @@ def recovery_table(case: Case) -> Table:
     rows = [[name, *(_error_text(case, name, part) for part in (*OUTPUTS, "mean"))] for name in reversed(ESTIMATES)]
     closed = list((case.closed_form_nmse or {}).values())
     rows.insert(2, ["linear, closed form", *(f"{error:.3f}" for error in (*closed, sum(closed) / len(closed)))])
-    return Table(["NMSE", *OUTPUTS, "Mean"], rows)
+    return Table(
+        ["NMSE", *OUTPUTS, "Mean"],
+        rows,
+        "There is no fixed estimate unless all the dense-grid network's inputs are measured."
+        * (not case.nmse["fixed"]),
+    )
 
 
 def cases_table(result: WhatIfResult, cases: Sequence[Case]) -> Block:
@@ -179,7 +194,16 @@ def cases_table(result: WhatIfResult, cases: Sequence[Case]) -> Block:
 
 
 def cases_csv(result: WhatIfResult) -> str:
-    skipped = {"nmse", "half_interval", "closed_form_nmse", "miscalibration", "responses", "measure", "notes"}
+    skipped = {
+        "nmse",
+        "half_interval",
+        "closed_form_nmse",
+        "miscalibration",
+        "responses",
+        "measure",
+        "notes",
+        "extent_plus",
+    }
     rows = []
     for case in result.cases:
         row = {
@@ -194,7 +218,9 @@ def cases_csv(result: WhatIfResult) -> str:
                 for part in OUTPUTS
             }
         row |= {f"nmse_closed_form_{part}": (case.closed_form_nmse or {}).get(part) for part in OUTPUTS}
-        rows.append(row | {f"{name}_{key}": value for name, each in case.responses.items() for key, value in each})
+        rows.append(
+            row | {f"{quantity_of(name)}_{key}": value for name, each in case.responses.items() for key, value in each}
+        )
     with io.StringIO() as text:
         writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
         writer.writeheader()

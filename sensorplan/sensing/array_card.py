@@ -21,6 +21,9 @@ class Channel(Record):
     z: float
     mean: float
     rms: float
+    """Both standardise the reading."""
+    expected_rms: float
+    """With the noise, and before any filtering."""
 
 
 class ArrayCard(Stored):

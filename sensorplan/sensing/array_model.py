@@ -1,5 +1,6 @@
 """One array's whole estimator as an ONNX file, from readings to velocity."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import onnx
 from sensorplan.common.files import write_bytes
 from sensorplan.estimator.runtime import IR_VERSION
 from sensorplan.fields.names import OUTPUTS
-from sensorplan.sensing.array import Array
+from sensorplan.sensing.array import Array, quantity_of
 from sensorplan.sensing.array_card import METADATA_KEY, ArrayCard, Channel, Units
 from sensorplan.sensing.box import Box
 from sensorplan.sensing.instrument import Instrument
@@ -21,25 +22,30 @@ def export_array(
 ) -> None:
     scales, halo, points = statistics.header.scales, statistics.card.halo, window.channels
     estimator = WindowEstimator(Instrument(array, statistics, box), window, halo)
-    channels = tuple(
-        Channel(
-            id=name,
-            quantity=quantity,
-            x=x * units.length,
-            z=z * units.length,
-            # A lower corner removes the mean.
-            mean=0 if array.responses[quantity].lower_corner_plus else scales[quantity].mean * units.stress,
-            rms=scales[quantity].rms * units.stress,
+    channels = []
+    for name, kind, position in zip(points.ids, points.kinds.tolist(), points.positions * units.length, strict=True):
+        response, scale = array.responses[kind], scales[quantity_of(kind)]
+        channels.append(
+            Channel(
+                id=name,
+                quantity=quantity_of(kind),
+                x=position[1],
+                z=position[0],
+                # A lower corner removes the mean.
+                mean=0 if response.lower_corner_plus else scale.mean * units.stress,
+                rms=scale.rms * units.stress,
+                expected_rms=scale.rms
+                * units.stress
+                * math.hypot(1, response.noise, response.common_noise, response.outer_noise),
+            )
         )
-        for name, quantity, (z, x) in zip(points.ids, points.quantities.tolist(), points.positions, strict=True)
-    )
     z, x = (
         (first + np.arange(n)) * d * units.length
         for first, n, d in zip(window.first, window.shape, box.spacing, strict=True)
     )
     card = ArrayCard(
         units=units,
-        channels=channels,
+        channels=tuple(channels),
         sample_offsets=tuple(lag * statistics.header.interval_plus * units.time for lag in array.lags),
         x=tuple(x),
         z=tuple(z),

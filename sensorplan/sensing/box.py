@@ -70,7 +70,8 @@ class Box:
         return np.concatenate([half[..., ::-1, :0:-1].conj(), half], axis=-1)
 
     def planes(self, spectra: np.ndarray, oversampling: int = 1) -> np.ndarray:
+        """Only kx >= 0 is read, so that half alone will do."""
         (hz, hx), (nz, nx) = self.highest, (oversampling * side for side in self.shape)
         half = np.zeros((*spectra.shape[:-2], nz, hx + 1), spectra.dtype)
-        half[..., np.arange(-hz, hz + 1), :] = spectra[..., hx:]
+        half[..., np.arange(-hz, hz + 1), :] = spectra[..., -hx - 1 :]
         return scipy.fft.irfft(scipy.fft.ifft(half, axis=-2, norm="forward"), nx, norm="forward")

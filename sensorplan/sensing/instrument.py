@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensorplan.fields.names import Planes
-from sensorplan.sensing.array import Array, Response
+from sensorplan.sensing.array import Array, Response, quantity_of
 from sensorplan.sensing.box import Box, Spectra
 from sensorplan.sensing.statistics import Statistics
 
@@ -16,28 +16,35 @@ NOISE_FLOOR = 0.005
 """No estimate trusts a reading more than this: the DNS itself is stored in steps of 0.8% of the rms."""
 OUTER_SCALES_PLUS = (150.0, 300.0)
 """The Gaussian correlation lengths in z and x assumed for fluctuations that the DNS lacks."""
+UPPER_CORNER_ORDER = 4
 
 
 def transfer_function(response: Response, quantity: str, kz: np.ndarray, kx: np.ndarray) -> Spectra:
-    """The mean over a rectangle, then causal first-order filters: a wave e^(i kx x) passes at the frequency -kx c."""
+    """The mean over a rectangle, then Butterworth filters whose delay is taken as compensated.
+
+    The upper corner is steep, since nothing is known of a real sensor beyond its band.
+    """
     transfer = np.sinc(kx * response.size_x_plus / (2 * np.pi)) * np.sinc(kz * response.size_z_plus / (2 * np.pi))
-    frequency = -1j * kx * FILTER_SPEEDS[quantity] / (2 * np.pi)
+    frequency = np.abs(kx) * FILTER_SPEEDS[quantity] / (2 * np.pi)
     if response.upper_corner_plus:
-        transfer = transfer / (1 + frequency / response.upper_corner_plus)
+        transfer = transfer / np.hypot(1, np.minimum(frequency / response.upper_corner_plus, 1e3) ** UPPER_CORNER_ORDER)
     if response.lower_corner_plus:
-        transfer = transfer * frequency / (frequency + response.lower_corner_plus)
+        transfer = transfer * frequency / np.hypot(frequency, response.lower_corner_plus)
     return transfer.astype(np.complex64)
 
 
 class Instrument:
     def __init__(self, array: Array, statistics: Statistics, box: Box) -> None:
         self.box, self.lags, self.quantities, self.fields = box, array.lags, array.quantities, statistics.fields
+        self.kinds = array.kinds
         self.interval = statistics.header.interval_plus
         self._statistics = statistics
         responses = array.responses
         self.noise = np.array([response.noise for response in responses.values()], np.float32)
         self.assumed_noise_variance = np.maximum(self.noise, NOISE_FLOOR).astype(float) ** 2
-        self._transfer = np.stack([transfer_function(each, name, *box.wavenumbers) for name, each in responses.items()])
+        self._transfer = np.stack(
+            [transfer_function(each, quantity_of(name), *box.wavenumbers) for name, each in responses.items()]
+        )
         self._correlated_noise = np.stack([_correlated_spectrum(each, box) for each in responses.values()])
         self.field_variance = np.array([statistics.cross([f], [f], 0, box).real.sum() for f in self.fields])
 
@@ -45,7 +52,8 @@ class Instrument:
         """Covariance spectra of (a reading `lag` later, a reading now), without the white noise."""
         spectra = self._statistics.cross(self.quantities, self.quantities, lag, self.box)
         if lag == 0:
-            spectra[np.diag_indices(len(spectra))] += self._correlated_noise
+            shared = np.equal.outer(self.quantities, self.quantities)[..., None, None]
+            spectra += shared * self._correlated_noise
         return spectra * self._transfer[:, None] * self._transfer.conj()
 
     def of_fields_with(self, lag: int) -> Spectra:
@@ -57,7 +65,10 @@ class Instrument:
         spectra = self.box.spectra(self.box.extend(wall, "symmetric"))
         if self._correlated_noise.any():
             white = self.box.spectra(random.standard_normal((*wall.shape[:2], *self.box.shape), np.float32))
-            spectra += white * np.sqrt(self._correlated_noise * np.prod(self.box.shape))
+            # Kinds that sense one quantity meet the same disturbance.
+            spectra += white[:, [self.quantities.index(name) for name in self.quantities]] * np.sqrt(
+                self._correlated_noise * np.prod(self.box.shape)
+            )
         return spectra * self._transfer
 
 
@@ -71,7 +82,9 @@ def _correlated_spectrum(response: Response, box: Box) -> NDArray[np.float32]:
 class LinearEstimator(Protocol):
     """The best linear estimate of all fields over a target and its halo, for each placement of an array on the data."""
 
-    channel_quantities: NDArray[np.int64]
+    channel_kinds: NDArray[np.int64]
+    mask: NDArray[np.bool_] | None
+    """Which points of the target count; None for all."""
     uncertainty: Planes
     """Each field's closed-form error variance over its own variance, as (field, z, x)."""
 

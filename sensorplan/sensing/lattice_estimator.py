@@ -34,7 +34,8 @@ class LatticeEstimator:
     def __init__(self, instrument: Instrument, sites: Sites, halo: Halo) -> None:
         self._box, self._sites, self._lags = instrument.box, sites, instrument.lags
         self._count = sites.z * sites.x
-        self.channel_quantities = np.repeat(np.arange(len(instrument.quantities)), self._count)
+        self.channel_kinds = np.repeat(np.arange(len(instrument.quantities)), self._count)
+        self.mask: np.ndarray | None = None
         self._group_aliases()
         self._choose_region(halo, travel=CONVECTION_SPEED * instrument.interval * max(map(abs, self._lags)))
 

@@ -16,9 +16,7 @@ YAW_DEGREES = 3.0
 def observe(wall: Planes, instrument: Instrument, estimator: LinearEstimator, random: np.random.Generator) -> Planes:
     """Noisy readings of standardised wall fields, as (placement, lag, channel)."""
     readings = estimator.read(instrument.sense(wall, random))
-    return readings + instrument.noise[estimator.channel_quantities] * random.standard_normal(
-        readings.shape, np.float32
-    )
+    return readings + instrument.noise[estimator.channel_kinds] * random.standard_normal(readings.shape, np.float32)
 
 
 def with_gain_errors(readings: Planes) -> Planes:

@@ -38,6 +38,8 @@ class Case(Outcome):
     """An endless lattice snaps to a whole number of sites across the box."""
     pitch_x_m: float | None
     pitch_z_m: float | None
+    extent_plus: tuple[float, float] | None
+    """Of listed positions, in x and z."""
     sites: int | None
     channels: int | None
     """One for each quantity at each site, dead ones too. None for an endless lattice."""

@@ -8,11 +8,11 @@ import numpy as np
 
 from sensorplan.common.errors import InputError
 from sensorplan.fields.grid import Halo
-from sensorplan.sensing.array import Array, Lattice, Points
+from sensorplan.sensing.array import Array, Lattice, Points, grid_block, target_mask
 from sensorplan.sensing.box import Box
 from sensorplan.sensing.instrument import Instrument, LinearEstimator
 from sensorplan.sensing.lattice_estimator import LatticeEstimator, Sites
-from sensorplan.sensing.window_estimator import Window, WindowEstimator
+from sensorplan.sensing.window_estimator import USUAL_HALO, Window, WindowEstimator
 
 MOST_READINGS = 4000
 """Channels times samples, in one window."""
@@ -20,7 +20,8 @@ MOST_SITES = 1_000_000
 _COMFORTABLE_READINGS = 900
 _MOST_WEIGHTS = 1.5e8
 _MOST_LATTICE_ENTRIES = 2e7
-_MOST_WINDOWS = 4
+_FEWEST_WINDOWS = 4
+_MOST_WINDOWS = 32
 _SMALLEST_WINDOW_PLUS = np.array([140.0, 330.0])
 _NAMED_SITES = 20_000
 
@@ -44,7 +45,7 @@ class Plan:
             yield WindowEstimator(instrument, window, halo)
 
 
-def plan_scoring(array: Array, box: Box, halo: Halo) -> Plan:
+def plan_scoring(array: Array, box: Box) -> Plan:
     geometry, half = array.geometry, box.size / 2
     sizes = [(each.size_z_plus, each.size_x_plus) for each in array.responses.values()]
     pitches = [(geometry.pitch_z, geometry.pitch_x)] if isinstance(geometry, Lattice) else []
@@ -57,7 +58,7 @@ def plan_scoring(array: Array, box: Box, halo: Halo) -> Plan:
                 ]
             )
     if isinstance(geometry, Points):
-        return _plan_windows(_alive(geometry, array), array, box, halo, Plan())
+        return _plan_windows(_alive(geometry, array), array, box, Plan())
 
     pitch_z, pitch_x = np.maximum(pitches[0], box.spacing).tolist()
     plan = Plan(scored_pitch=(pitch_x, pitch_z))
@@ -85,8 +86,8 @@ def plan_scoring(array: Array, box: Box, halo: Halo) -> Plan:
             f"--count gives {along * across:,} sites; the limit is {MOST_SITES:,}. Leave it out for an endless lattice."
         )
     named = geometry.count is not None and along * across <= _NAMED_SITES
-    points = replace(geometry, pitch_x=pitch_x, pitch_z=pitch_z).points(array.quantities, (along, across), named=named)
-    return _plan_windows(_alive(points, array), array, box, halo, plan)
+    points = replace(geometry, pitch_x=pitch_x, pitch_z=pitch_z).points(array.kinds, (along, across), named=named)
+    return _plan_windows(_alive(points, array), array, box, plan)
 
 
 def _alive(points: Points, array: Array) -> tuple[Points, np.ndarray]:
@@ -101,50 +102,64 @@ def _alive(points: Points, array: Array) -> tuple[Points, np.ndarray]:
     return points.select(alive), points.bounds
 
 
-def _plan_windows(working: tuple[Points, np.ndarray], array: Array, box: Box, halo: Halo, plan: Plan) -> Plan:
+def _plan_windows(working: tuple[Points, np.ndarray], array: Array, box: Box, plan: Plan) -> Plan:
     points, bounds = working
-    first = np.ceil(bounds[0] / box.spacing - 1e-6)
-    shape = np.maximum(1, np.floor(bounds[1] / box.spacing + 1e-6) - first + 1).astype(int)
+    first, shape = grid_block(bounds, box)
+    if len(points.positions) > 1 and points.target is None and (np.ptp(bounds, axis=0) < box.spacing).all():
+        plan.notes.append("The whole array is smaller than one cell of the DNS grid. Check the unit of its positions.")
 
     def cost(window: Window) -> tuple[int, float]:
         readings = len(window.channels.positions) * len(array.lags)
-        return readings, readings * 6.0 * np.prod(np.add(window.shape, 2 * np.array(halo)))
+        return readings, readings * 6.0 * np.prod(np.add(window.shape, 2 * USUAL_HALO))
 
     whole = Window(points, first, tuple(shape))
     readings, weights = cost(whole)
-    if (shape <= np.array(box.shape) // 2 + 1).all() and readings <= MOST_READINGS and weights <= _MOST_WEIGHTS:
-        return replace(plan, windows=[whole], whole=True)
+    fits = (np.ptp(np.vstack([points.positions, bounds]), axis=0) <= box.size / 2 + box.spacing).all()
+    if fits and readings <= MOST_READINGS and weights <= _MOST_WEIGHTS:
+        return replace(plan, windows=[_masked(whole, box) or whole], whole=True)
 
     # Half of a window's side is its target, and the rest holds the neighbouring channels.
     side = box.size / 2
     while True:
         windows, total = _tile(whole, box, side)
-        readings = max(cost(window)[0] for window in windows)
+        readings = max((cost(window)[0] for window in windows), default=0)
         if readings <= _COMFORTABLE_READINGS or (side <= _SMALLEST_WINDOW_PLUS).all():
             break
         side = np.maximum(0.85 * side, np.minimum(side, _SMALLEST_WINDOW_PLUS))
     if readings > MOST_READINGS:
         _refuse(readings // len(array.lags), array, MOST_READINGS, f"within {side[1]:.0f} x {side[0]:.0f} wall units")
+    sampled = f"{len(windows)} of {total:,}" if total > len(windows) else str(total)
     plan.notes.append(
-        f"Scored on {len(windows)} of {total:,} local windows, each using the channels within {side[1]:.0f} x "
-        f"{side[0]:.0f} wall units. The interval does not cover differences between parts of the array."
+        f"Scored on {sampled} local windows, each using the channels within {side[1]:.0f} x {side[0]:.0f} wall units."
+        + " The interval does not cover differences between parts of the array." * (total > len(windows))
     )
     return replace(plan, windows=windows)
 
 
 def _tile(whole: Window, box: Box, side: np.ndarray) -> tuple[list[Window], int]:
+    """Windows that cover the target, and their number; of many, a sample."""
     counts = np.ceil(whole.shape * box.spacing / (side / 2)).astype(int)
-    shape, total = np.maximum(1, whole.shape // counts), math.prod(counts.tolist())
+    shape, total = tuple(np.maximum(1, whole.shape // counts).tolist()), math.prod(counts.tolist())
+    most = _MOST_WINDOWS if len(whole.channels.positions) <= _COMFORTABLE_READINGS / 3 else _FEWEST_WINDOWS
     # Along one axis evenly, along the other by the golden ratio, so that the sample lines up with nothing.
-    spread = [((0.31 + 0.618 * n) % 1, (n + 0.5) / _MOST_WINDOWS) for n in range(_MOST_WINDOWS)]
-    cells = np.ndindex(*counts) if total <= _MOST_WINDOWS else np.unique(np.floor(spread * counts), axis=0)
+    spread = [((0.31 + 0.618 * n) % 1, (n + 0.5) / most) for n in range(most)]
+    cells = list(np.ndindex(*counts)) if total <= most else np.unique(np.floor(spread * counts), axis=0)
     windows = []
     for cell in cells:
         first = whole.first + np.floor(cell * (whole.shape / counts))
-        centre = (first + (shape - 1) / 2) * box.spacing
+        centre = (first + np.subtract(shape, 1) / 2) * box.spacing
         near = (np.abs(whole.channels.positions - centre) <= side / 2 - box.spacing).all(axis=1)
-        windows.append(Window(whole.channels.select(near), first, tuple(shape)))
-    return windows, total
+        windows.append(Window(whole.channels.select(near), first, shape, share=1 / len(cells)))
+    on_target = [masked for window in windows if (masked := _masked(window, box))] or windows
+    return on_target, total if total > most else len(on_target)
+
+
+def _masked(window: Window, box: Box) -> Window | None:
+    """None if none of its points is on the target."""
+    if window.channels.target is None:
+        return window
+    mask = target_mask(window.channels.target, window.first, window.shape, box)
+    return window._replace(mask=mask) if mask.any() else None
 
 
 def _refuse(channels: int, array: Array, limit: float, where: str) -> None:

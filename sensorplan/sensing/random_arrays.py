@@ -64,7 +64,7 @@ def _finite(
     points = lattice.points(quantities, (along, across))
     if random.random() < 0.6:
         scattered = points.positions + random.uniform(-0.5, 0.5, points.positions.shape) * pitch
-        points = Points(scattered, points.quantities)
+        points = Points(scattered, points.kinds)
     alive = random.random(len(points.positions)) > random.choice([0, 0.05, 0.3])
     alive[0] = True
     return points.select(alive)

@@ -34,6 +34,7 @@ class _Sums:
     errors: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
     truth: list[np.ndarray] = field(default_factory=list)
     blocks: list[int] = field(default_factory=list)
+    areas: list[float] = field(default_factory=list)
     closed_form: list[np.ndarray] = field(default_factory=list)
     spectra: dict[int, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
     rises: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
@@ -54,18 +55,25 @@ class Scorer:
         return Halo(*map(max, self.refiner.halo, self.dense.card.halo if self.dense else (0, 0)))
 
     def plan(self, array: Array) -> Plan:
-        return plan_scoring(array, self.frames.box, self.halo)
+        return plan_scoring(array, self.frames.box)
 
     def score(self, array: Array, plan: Plan, *, detailed: bool = False) -> tuple[Outcome, Comparison | None]:
-        """`detailed` adds the effect of miscalibration, and pictures."""
+        """`detailed` adds the effect of miscalibration, for an array that is scored whole."""
         instrument, sums = Instrument(array, self.statistics, self.frames.box), _Sums()
         blocks = assign_blocks(self.frames.times[list(self.targets)])
         for estimator in plan.estimators(instrument, self.halo):
             self.frames.read_ahead(self.targets, array.lags)
-            sums.closed_form.append(linear_velocity(estimator.uncertainty[None], self.halo).mean(axis=(0, 2, 3)))
             for number, index in enumerate(self.targets):
                 sums.blocks.append(blocks[number])
-                self._score_snapshot(index, instrument, estimator, sums, detailed and number < _MISCALIBRATED_SNAPSHOTS)
+                sums.areas.append(1.0 if estimator.mask is None else float(estimator.mask.mean()))
+                sums.closed_form.append(_mean(linear_velocity(estimator.uncertainty[None], self.halo), estimator))
+                self._score_snapshot(
+                    index,
+                    instrument,
+                    estimator,
+                    sums,
+                    detailed and len(plan.windows) < 2 and number < _MISCALIBRATED_SNAPSHOTS,
+                )
         if not sums.blocks:
             return Outcome(nmse=dict.fromkeys(ESTIMATES), half_interval=dict.fromkeys(ESTIMATES)), None
         return self._outcome(sums), sums.comparison
@@ -82,17 +90,21 @@ class Scorer:
         if self.dense and set(self.dense.card.inputs) <= set(instrument.quantities):
             estimates["fixed"] = self._fixed(self.dense, estimator.interpolate(readings), instrument.quantities)
         for name, estimate in estimates.items():
-            sums.errors[name].append(_mean_square(estimate - truth))
-        sums.truth.append(np.stack([truth.mean(axis=(0, 2, 3), dtype=float), _mean_square(truth)]))
+            sums.errors[name].append(_mean(np.square(estimate - truth), estimator))
+        sums.truth.append(np.stack([_mean(truth, estimator), _mean(np.square(truth), estimator)]))
         both = np.stack([estimates["refined"] - truth, truth])
         for axis in (-2, -1):
             periodic = truth.shape[axis] == self.frames.box.shape[axis]
             sums.spectra[axis].append(power_spectrum(both, axis=axis, periodic=periodic).sum(axis=(1, 2)))
+        if sums.comparison is None:
+            shown = {"truth": truth, "linear": estimates["linear"], "refined": estimates["refined"]}
+            corner = np.s_[0, :, :_PICTURE_SIDE, :_PICTURE_SIDE]
+            sums.comparison = Comparison(**{name: Packed.of(each[corner]) for name, each in shown.items()})
         if not detailed:
             return
 
         faulty = {"gain": with_gain_errors(readings)}
-        if "tau_x" in self.frames.inputs and "tau_z" in self.frames.inputs:
+        if {"tau_x", "tau_z"} <= set(self.frames.inputs) and set(instrument.quantities) != {"p"}:
             turned = yawed(
                 self.frames.around(index, instrument.lags, self.frames.inputs)[0],
                 self.frames.inputs,
@@ -101,13 +113,8 @@ class Scorer:
             chosen = [self.frames.inputs.index(name) for name in instrument.quantities]
             faulty["yaw"] = observe(turned[:, chosen], instrument, estimator, np.random.default_rng(index))
         for fault, changed in faulty.items():
-            error = _mean_square(self._refined(estimator.estimate(changed), estimator) - truth)
+            error = _mean(np.square(self._refined(estimator.estimate(changed), estimator) - truth), estimator)
             sums.rises[fault].append(error - sums.errors["refined"][-1])
-        if sums.comparison is None:
-            shown = {"truth": truth, "linear": estimates["linear"], "refined": estimates["refined"]}
-            sums.comparison = Comparison(
-                **{name: Packed.of(each[0, :, :_PICTURE_SIDE, :_PICTURE_SIDE]) for name, each in shown.items()}
-            )
 
     def _refined(self, linear: Planes, estimator: LinearEstimator) -> Planes:
         spare = self._spare(self.refiner.halo)
@@ -122,10 +129,13 @@ class Scorer:
         return Halo(self.halo.z - needed.z, self.halo.x - needed.x)
 
     def _outcome(self, sums: _Sums) -> Outcome:
-        blocks, truth = np.array(sums.blocks), np.array(sums.truth)
+        blocks, areas = np.array(sums.blocks), np.array(sums.areas)
+
+        def average(listed: list[np.ndarray], chosen: np.ndarray) -> np.ndarray:
+            return np.average(np.array(listed)[chosen], axis=0, weights=areas[chosen])
 
         def variance(chosen: np.ndarray) -> np.ndarray:
-            mean, square = truth[chosen].mean(axis=0)
+            mean, square = average(sums.truth, chosen)
             return np.where(is_constant(square - mean**2, mean), 1, square - mean**2)
 
         def named(values: Sequence[float | None]) -> dict | None:
@@ -133,26 +143,26 @@ class Scorer:
 
         nmse: dict = dict.fromkeys(ESTIMATES)
         halves: dict = dict.fromkeys(ESTIMATES)
-        for name, listed in sums.errors.items():
-            errors = np.array(listed)
+        for name, errors in sums.errors.items():
             of_blocks = np.array(
-                [errors[blocks == block].mean(axis=0) / variance(blocks == block) for block in np.unique(blocks)]
+                [average(errors, blocks == block) / variance(blocks == block) for block in np.unique(blocks)]
             )
-            nmse[name] = named((errors.mean(axis=0) / variance(blocks >= 0)).tolist())
+            nmse[name] = named((average(errors, blocks >= 0) / variance(blocks >= 0)).tolist())
             halves[name] = named([half_interval(each) for each in (*of_blocks.T, of_blocks.mean(axis=1))])
         spacing = self.frames.box.spacing
         return Outcome(
             nmse=nmse,
             half_interval=halves,
-            closed_form_nmse=named(np.mean(sums.closed_form, axis=0).tolist()),
+            closed_form_nmse=named(average(sums.closed_form, blocks >= 0).tolist()),
             resolved_wavelength_z_plus=_resolved_wavelength(np.sum(sums.spectra[-2], axis=0), spacing[0]),
             resolved_wavelength_x_plus=_resolved_wavelength(np.sum(sums.spectra[-1], axis=0), spacing[1]),
             miscalibration={fault: float(np.mean(rise / variance(blocks >= 0))) for fault, rise in sums.rises.items()},
         )
 
 
-def _mean_square(planes: Planes) -> np.ndarray:
-    return np.square(planes).mean(axis=(0, 2, 3), dtype=float)
+def _mean(planes: Planes, estimator: LinearEstimator) -> np.ndarray:
+    """Of each output, over the placements and the target."""
+    return planes.mean(axis=(0, 2, 3), dtype=float, where=True if estimator.mask is None else estimator.mask)
 
 
 def _resolved_wavelength(spectra: np.ndarray, spacing: float) -> float | None:

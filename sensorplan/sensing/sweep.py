@@ -36,8 +36,8 @@ def standard_sweep(template: Array, box: Box, *, timings: dict[str, tuple[int, .
         yield "noise", varied(noise=noise)
     for size in _SIZES_PLUS:
         yield "size", varied(size_x_plus=size, size_z_plus=size)
-    for count in range(1, len(base.quantities) + 1):
-        for names in combinations(base.quantities, count):
+    for count in range(1, len(base.kinds) + 1):
+        for names in combinations(base.kinds, count):
             yield "quantities", replace(base, responses={name: base.responses[name] for name in names})
 
 

@@ -15,29 +15,34 @@ from sensorplan.sensing.instrument import Instrument
 
 _POINTS_PER_SNAPSHOT = 50_000
 """A small array is placed on the data several times, until its regions hold about this many points."""
+USUAL_HALO = 14
+"""For estimates of work, which must not change the score with the networks that happen to run."""
 
 
 class Window(NamedTuple):
     channels: Points
     first: np.ndarray
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
     """The target: its first point and its size, in grid points from the array's origin."""
+    mask: np.ndarray | None = None
+    share: float = 1.0
+    """Of the work on one snapshot."""
 
 
 class WindowEstimator:
     def __init__(self, instrument: Instrument, window: Window, halo: Halo) -> None:
         self._box, self._lags, self._shape = instrument.box, instrument.lags, window.shape
         self._quantities = len(instrument.quantities)
-        self.channel_quantities = np.array(
-            [instrument.quantities.index(name) for name in window.channels.quantities], int
-        )
-        self._members = [np.flatnonzero(self.channel_quantities == number) for number in range(self._quantities)]
+        self.channel_kinds = np.array([instrument.kinds.index(kind) for kind in window.channels.kinds], int)
+        self._members = [np.flatnonzero(self.channel_kinds == number) for number in range(self._quantities)]
         self._positions = window.channels.positions / self._box.spacing - window.first
         self._halo, self._region_shape = np.array(halo), tuple(np.add(window.shape, 2 * np.array(halo)))
-        self._placements = self._place()
+        self.mask, self._placements = window.mask, self._place(window.share)
 
         # Whitened, the readings are independent, and each one's weights are its covariances with the fields.
-        self._root = scipy.linalg.cholesky(self._reading_covariance(instrument), lower=True).astype(np.float32)
+        self._root = scipy.linalg.cholesky(
+            spline.ReadingCovariance(instrument)(self._positions, self.channel_kinds), lower=True
+        ).astype(np.float32)
         cross = self._field_covariance(instrument)
         self._weights = (
             scipy.linalg.blas.strsm(1, self._root, cross.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
@@ -92,28 +97,17 @@ class WindowEstimator:
     def _site_distance(self, sites: np.ndarray) -> float:
         return float(np.sqrt(np.prod(np.maximum(np.ptp(sites, axis=0), self._shape)) / len(sites)))
 
-    def _place(self) -> np.ndarray:
+    def _place(self, share: float) -> np.ndarray:
         """Where the target's first point lies on the data. At open edges, all channels stay inside."""
         spanned = np.vstack([self._positions, [0, 0], np.subtract(self._shape, 1)])
         low, high = np.floor(spanned.min(axis=0) + 1e-6), np.ceil(spanned.max(axis=0) - 1e-6)
-        most = max(1, round(np.sqrt(_POINTS_PER_SNAPSHOT / np.prod(self._region_shape))))
+        most = max(1, round(np.sqrt(share * _POINTS_PER_SNAPSHOT / np.prod(np.add(self._shape, 2 * USUAL_HALO)))))
         starts = []
         for axis, (points, periodic) in enumerate(zip(self._box.grid.shape, self._box.periodic, strict=True)):
             room = points if periodic else max(0, points - 1 - (high[axis] - low[axis]))
             count = int(np.clip(room // self._shape[axis] + (not periodic), 1, most))
             starts.append(np.linspace(0, room, count, endpoint=not periodic).astype(int) - int(low[axis]))
         return np.array(list(product(*starts)))
-
-    def _reading_covariance(self, instrument: Instrument) -> np.ndarray:
-        lags, count, blocks = self._lags, len(self._positions), {}
-        for gap in {later - earlier for later in lags for earlier in lags if later >= earlier}:
-            tables = spline.coefficients(instrument.among_readings(gap).astype(complex), self._box)
-            blocks[gap] = np.empty((count, count))
-            for (a, rows), (b, columns) in product(enumerate(self._members), repeat=2):
-                separations = self._positions[rows, None] - self._positions[columns]
-                blocks[gap][np.ix_(rows, columns)] = spline.at_points(tables[a, b], separations)
-        covariance = np.block([[blocks[a - b] if a >= b else blocks[b - a].T for b in lags] for a in lags])
-        return covariance + np.diag(np.tile(instrument.assumed_noise_variance[self.channel_quantities], len(lags)))
 
     def _field_covariance(self, instrument: Instrument) -> Planes:
         nz, nx = self._region_shape

@@ -131,6 +131,6 @@ def _notes(findings: Findings) -> list[str]:
     empty = {name for by_input in findings.clusters.values() for name, top in by_input.items() if not top.count}
     if empty:
         notes.append(f"There are no clusters for {', '.join(sorted(empty))}: the field is constant, small or ignored.")
-    if findings.blocks < 2:
+    if findings.blocks < 3:
         notes.append("The snapshots span too short a time for an interval on the sizes.")
     return notes

@@ -10,6 +10,7 @@ from sensorplan.conditions.quantities import Typed, height_plus
 from sensorplan.estimator.feed import Feed
 from sensorplan.estimator.model import Model
 from sensorplan.fields.dataset import DataPaths, Dataset, listed_paths
+from sensorplan.fields.plausibility import find_faults, refuse_certain_faults
 
 SAMPLE_NOTE = "No data was given, so the bundled sample of held-out DNS was used."
 
@@ -41,4 +42,8 @@ def open_job(
     estimator = Model(model, height=height_plus(height), device=device)
     feed = Feed(dataset, estimator.card, scored=scored)
     indices = dataset.spread(snapshots)
-    return Job(estimator, feed, indices, notes + feed.notes(indices))
+    # Where there is a truth, the error exposes a fault; where there is none, it must be refused.
+    faults = (
+        [] if notes else [fault.message for fault in find_faults(dataset)] if scored else refuse_certain_faults(dataset)
+    )
+    return Job(estimator, feed, indices, faults + notes + feed.notes(indices))

@@ -25,8 +25,8 @@ def export(
     """
     require_extra("train", "keras", "tensorflow", "tf2onnx", needed_for="Export")
     keras_file = Path(model) / "model.keras" if Path(model).is_dir() else Path(model)
-    if not keras_file.is_file():
-        raise InputError(f"{keras_file} does not exist. Give the model.keras file that `sensorplan train` wrote.")
+    if not keras_file.is_file() or keras_file.suffix.lower() == ".onnx":
+        raise InputError(f"{keras_file} is no Keras file. Give the model.keras file that `sensorplan train` wrote.")
     model_card = read_card(keras_file) if card is None else ModelCard.load(Path(card), what="a model card")
     target = keras_file.parent if out is None else Path(out)
     onnx_file = target if target.suffix.lower() == ".onnx" else target / f"{keras_file.stem}.onnx"

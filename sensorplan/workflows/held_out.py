@@ -31,7 +31,13 @@ class HeldOut:
     notes: list[str]
 
     def scorer(
-        self, lag_sets: Sequence[tuple[int, ...]], *, snapshots: int | None, model: PathLike | None, device: Device
+        self,
+        lag_sets: Sequence[tuple[int, ...]],
+        *,
+        snapshots: int | None,
+        device: Device,
+        model: PathLike | None = None,
+        dense: bool = True,
     ) -> Scorer:
         """All arrays of a run are scored on the same snapshots, so that they can be compared."""
         if snapshots is not None and snapshots < 1:
@@ -47,7 +53,9 @@ class HeldOut:
         targets = _spread(self.feed.unseen(usable) or usable, self.frames.times, snapshots)
         self.notes += self.feed.notes(targets)
         refiner = Refiner(self.statistics.network, self.statistics.card.halo, device)
-        return Scorer(self.statistics, self.frames, targets, refiner, self._dense_model(model, device))
+        return Scorer(
+            self.statistics, self.frames, targets, refiner, self._dense_model(model, device) if dense else None
+        )
 
     def _dense_model(self, name: PathLike | None, device: Device) -> Model | None:
         card = self.statistics.card

@@ -9,6 +9,7 @@ from sensorplan.fields import published
 from sensorplan.fields.dataset import DataPaths, Dataset
 from sensorplan.fields.grid import Grid
 from sensorplan.fields.names import HEIGHT_TOLERANCE, OUTPUTS
+from sensorplan.fields.plausibility import find_faults
 from sensorplan.fields.spectra import power_spectrum
 from sensorplan.fields.statistics import Moments
 from sensorplan.workflows.data import open_dataset
@@ -71,7 +72,12 @@ def inspect(
     corner = planes[:, :_PICTURE_SIDE, :_PICTURE_SIDE]
     return InspectResult(
         options={"snapshots": snapshots},
-        notes=(*_faults(fields), *notes, *_reynolds_note(dataset, reference)),
+        notes=(
+            *(fault.message for fault in find_faults(dataset)),
+            *_ignored(dataset),
+            *notes,
+            *_reynolds_note(dataset, reference),
+        ),
         data=dataset.identity(indices),
         grid=grid,
         heights_plus=dataset.heights,
@@ -86,17 +92,10 @@ def inspect(
     )
 
 
-def _faults(fields: tuple[FieldStatistics, ...]) -> list[str]:
-    faults = [
-        f"The mean of tau_x is {field.mean:.3g}, where wall units give +1. Check the sign and the scaling."
-        for field in fields
-        if field.name == "tau_x" and not 0.8 < field.mean < 1.25
-    ]
-    if far := [f.name for f in fields if f.published_rms and not 0.5 < f.rms / f.published_rms < 2.5]:
-        faults.append(
-            f"The rms of {', '.join(far)} is far from that of wall turbulence. Check the names and the scaling."
-        )
-    return faults
+def _ignored(dataset: Dataset) -> list[str]:
+    return [f"These variables are not read, since the format has no such names: {', '.join(dataset.ignored)}."] * bool(
+        dataset.ignored
+    )
 
 
 def _reynolds_note(dataset: Dataset, reference: published.Published) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sensorplan.common.devices import Device
+from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike, refuse_overwrite, refuse_overwriting_input
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import DataIdentity, Result
@@ -48,10 +49,17 @@ def predict(
     `data` is a CSV or NetCDF file of that array's readings.
     """
     file = Path(out) if Path(out).suffix.lower() == ".nc" else Path(out) / "velocity.nc"
+    if Path(out).suffix.lower() == ".csv":
+        raise InputError(f"--out is {out}, but estimates are written as NetCDF. Give a .nc file or a folder.")
     refuse_overwriting_input([file], listed_paths(data))
     path = locate(model, height_plus(height))
     _, session = open_file(path, device)
     if stored := metadata_of(session).get(METADATA_KEY):
+        if height is not None or snapshots is not None:
+            raise InputError(
+                "An exported estimator has its own height, and reads the whole record. Leave out --height and "
+                "--snapshots."
+            )
         refuse_overwrite(file, force=force)
         array = ArrayCard.parse(stored, origin=f"The card in {path}", what="an array's card")
         return predict_readings(listed_paths(data), session, array, file, progress=progress)

@@ -14,7 +14,7 @@ from sensorplan.common.records import Result
 from sensorplan.estimator.runtime import provider
 from sensorplan.fields.names import OUTPUTS
 from sensorplan.sensing.array_card import ArrayCard
-from sensorplan.sensing.readings import batches, open_recording, sample_rows
+from sensorplan.sensing.readings import batches, open_recording, sample_rows, span_of
 
 _POINTS_PER_BATCH = 100_000
 
@@ -35,7 +35,7 @@ def predict_readings(
     size = max(1, _POINTS_PER_BATCH // ((len(card.z) + 24) * (len(card.x) + 24)))
     with open_recording(paths[0], card) as recording:
         rows = sample_rows(recording, card)
-        total = recording.count - int(np.ptp(rows))
+        total = recording.count - span_of(rows)
         with atomic_path(file) as partial, h5netcdf.File(partial, "w") as out:
             _describe(out, card, total, timed=recording.times is not None)
             for times, readings in batches(recording, rows, card, size):

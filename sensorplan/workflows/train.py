@@ -12,6 +12,7 @@ from sensorplan.conditions.quantities import Typed, height_plus
 from sensorplan.estimator.budget import choose_budget
 from sensorplan.estimator.card import ModelCard, card_path, read_card
 from sensorplan.fields.dataset import DataPaths, Dataset
+from sensorplan.fields.plausibility import refuse_certain_faults
 from sensorplan.sensing.statistics import FILE_NAME as STATISTICS_FILE
 
 DEFAULT_FOLDER = "sensorplan-out/train"
@@ -57,6 +58,7 @@ def train(
         raise InputError(f"--seed is {seed}. Give a whole number from 0 to {2**32 - 1}.")
     dataset = Dataset(data)
     height = _choose_height(dataset, height_plus(height))
+    doubts = refuse_certain_faults(dataset)
     folder = Path(out)
     product = folder / (STATISTICS_FILE if statistics else "model.onnx")
     keras_file = product.with_suffix(".keras")
@@ -103,6 +105,7 @@ def train(
     checkpoint.remove()
     return TrainResult(
         options=options,
+        notes=tuple(doubts),
         card=card,
         onnx_file=None if statistics else product,
         statistics_file=product if statistics else None,

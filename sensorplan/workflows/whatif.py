@@ -12,6 +12,7 @@ from sensorplan.common.files import PathLike, refuse_overwrite
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import DataIdentity, Record, Result
 from sensorplan.conditions.options import FlowOptions
+from sensorplan.conditions.point import Point, resolve
 from sensorplan.conditions.quantities import Typed, height_plus, share
 from sensorplan.conditions.scales import WallScales
 from sensorplan.estimator.card import ModelIdentity
@@ -20,15 +21,16 @@ from sensorplan.fields.grid import Grid
 from sensorplan.importance.analysis import Analysis
 from sensorplan.layout.array_options import ArrayOptions, ArrayReader
 from sensorplan.layout.cases import Cases
+from sensorplan.layout.geometry_options import GeometryOptions, read_arrays
 from sensorplan.layout.rules import Rules
+from sensorplan.layout.stored import StoredLayout
 from sensorplan.layout.transfer import at_reynolds, is_extrapolation, transfer_notes
-from sensorplan.layout.typed_units import ToWallUnits
+from sensorplan.layout.typed_units import ToWallUnits, listed
 from sensorplan.sensing.array import Array, Lattice
 from sensorplan.sensing.array_card import Units
 from sensorplan.sensing.outcome import Case, Comparison
 from sensorplan.sensing.scorer import Scorer
 from sensorplan.sensing.sweep import sparsest_lattice, standard_sweep
-from sensorplan.workflows.conditions import ConditionsResult, conditions
 from sensorplan.workflows.held_out import HeldOut, open_held_out
 
 _SEARCH_STEPS = 20
@@ -36,7 +38,7 @@ _MISFIT = 0.15
 _NETWORK_HARMS = 0.02
 
 
-class WhatIfOptions(FlowOptions, ArrayOptions, total=False):
+class WhatIfOptions(FlowOptions, GeometryOptions, ArrayOptions, total=False):
     pass
 
 
@@ -53,7 +55,7 @@ class WhatIfResult(Result):
     target_nmse: float | None
     target_met: bool | None
     height_plus: float
-    flow: ConditionsResult | None
+    flow: Point | None
     extrapolated: bool
     """The condition's Re_tau is unknown, or more than three times the data's."""
     importance: Importance | None
@@ -89,16 +91,30 @@ def whatif(
     otherwise the standard sweep. Options are text, as on the command line. `export` is an ONNX file to write.
     """
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    of_array = cast(
-        ArrayOptions, {name: value for name, value in given.items() if name in ArrayOptions.__annotations__}
+    of_array, of_geometry = (
+        {name: given[name] for name in given if name in kind.__annotations__}
+        for kind in (ArrayOptions, GeometryOptions)
     )
-    of_flow = {name: value for name, value in given.items() if name not in of_array}
-    flow = conditions(condition, **of_flow) if condition is not None or of_flow else None
+    of_flow = {name: value for name, value in given.items() if name not in of_array | of_geometry}
+    flow: Point | None = resolve(condition, of_flow) if condition is not None or of_flow else None
+    stored, parts = None, {}
+    if str(of_geometry.get("positions", "")).lower().endswith(".json"):
+        # A layout brings its own flow, sensors, timing and target; options override them.
+        layout = StoredLayout.load(Path(of_geometry["positions"]), what="a layout written by `sensorplan layout`")
+        flow, job = flow or layout.point, layout.job
+        stored, parts, of_array = (
+            layout.points(flow.wall),
+            {part.name: part for part in job.parts},
+            job.array_options | of_array,
+        )
+        height, statistics, data = height or job.height_plus, statistics or job.statistics, data or job.data
     wall = flow.wall if flow else None
     target = None if target_nmse is None else share(target_nmse, option="--target-nmse")
     held_out = open_held_out(data, statistics=statistics, height=height_plus(height))
-    reader = ArrayReader(of_array, ToWallUnits(wall), held_out.statistics, held_out.frames.inputs)
-    template, asked = reader.arrays()
+    reader = ArrayReader(
+        cast(ArrayOptions, of_array), ToWallUnits(wall), held_out.statistics, held_out.frames.inputs, parts
+    )
+    template, asked = read_arrays(cast(GeometryOptions, of_geometry), reader, stored)
     sweeping = not asked and target is None
     timings = _sweep_timings(template, reader, held_out) if sweeping else {}
     scorer = held_out.scorer([template.lags, *timings.values()], snapshots=snapshots, model=model, device=device)
@@ -128,7 +144,9 @@ def whatif(
     named = {"condition": condition, "target_nmse": target_nmse, "height": height, "snapshots": snapshots, **given}
     return WhatIfResult(
         options={
-            name: str(value) if isinstance(value, Path) else value for name, value in named.items() if value is not None
+            name: listed(value) if isinstance(value, list | tuple) else str(value)
+            for name, value in named.items()
+            if value is not None
         },
         notes=(*_misfit(scored, held_out), *held_out.notes, *dict.fromkeys(reader.notes), *reynolds),
         cases=tuple(scored),

@@ -9,6 +9,8 @@ import pytest
 
 from sensorplan.cli import layout, options
 from sensorplan.conditions.options import FlowOptions
+from sensorplan.layout.job_options import DesignOptions
+from sensorplan.layout.panel_options import PanelOptions
 from sensorplan.layout.rules import RuleOptions
 
 
@@ -25,9 +27,10 @@ def test_the_main_job_prints_json_with_the_fixed_keys_and_writes_its_files(cli):
     assert {"u_tau_m_s", "tau_w_pa", "viscous_length_m", "viscous_time_s", "re_tau", "cf"} <= set(result["wall"])
     assert 50e-6 < result["required"]["p"]["pitch_x_m"] < 200e-6
     assert {"quantity", "x_m", "z_m"} <= set(result["sensors"][0])
-    assert result["verdict"] == "undetermined"
+    assert result["verdict"] == "not feasible" and result["remedies"] and result["extrapolated"]
+    assert set(result["expected_nmse"]) == set("uvw")
     written = {path.name for path in Path("sensorplan-out/layout").iterdir()}
-    assert written == {"layout.json", "layout.html", "layout.pdf", "coordinates.csv"}
+    assert written == {"layout.json", "layout.html", "layout.pdf", "coordinates.csv", "ideal-coordinates.csv"}
     assert all(name in outcome.err for name in written)
 
 
@@ -35,6 +38,7 @@ def test_the_main_job_prints_json_with_the_fixed_keys_and_writes_its_files(cli):
     ("command", "says"),
     [
         (["conditions", "--speed", "10m/s", "--x", "3m", "--temperature", "-5C"], "Coles-Fernholz"),
+        (["sensors", "--condition", "water-channel"], "unusable: for air only"),
         (["evaluate", "--snapshots", "1", "--height", "30+"], "bundled sample"),
         (["predict", "--snapshots", "1"], "Estimated u, v and w"),
         (["inspect", "--snapshots", "1"], "Moser, Kim and Mansour"),
@@ -110,6 +114,8 @@ def test_a_missing_extra_gives_its_install_command(cli, monkeypatch, command, ex
 
 def test_the_command_line_offers_every_option_of_the_library():
     assert list(options.FLOW) == list(FlowOptions.__annotations__)
+    offered = {*layout.DESIGN, "sensor", "catalogue", "keep_out", "noise"}
+    assert offered == {*DesignOptions.__annotations__, *PanelOptions.__annotations__}
     assert list(layout.RULES) == list(RuleOptions.__annotations__)
 
 
@@ -124,6 +130,8 @@ def test_help_imports_nothing_heavy():
 
 
 def test_layout_runs_on_an_ascii_terminal_without_tensorflow(tmp_path):
-    modules = imported_by("layout", "--viscous-length", "5\u00b5m", "--out", tmp_path, PYTHONIOENCODING="ascii")
+    modules = imported_by(
+        "layout", "--viscous-length", "5\u00b5m", "--max-channels", "2", "--out", tmp_path, PYTHONIOENCODING="ascii"
+    )
     assert "matplotlib" in modules
-    assert not modules & {"tensorflow", "keras", "onnxruntime", "xarray"}
+    assert not modules & {"tensorflow", "keras"}

@@ -10,7 +10,7 @@ from sensorplan.layout.typed_units import ToWallUnits
 def read(tmp_path, text, *, measure=None):
     (tmp_path / "array.csv").write_bytes(text.encode() if isinstance(text, str) else text)
     units = ToWallUnits(sensorplan.conditions(viscous_length="50um").wall)
-    return read_positions(tmp_path / "array.csv", units, measure=measure, default=("p", "tau_x", "tau_z"))
+    return read_positions(tmp_path / "array.csv", units, kinds=measure, default=("p", "tau_x", "tau_z"))
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def read(tmp_path, text, *, measure=None):
 def test_tables_as_people_save_them(tmp_path, text):
     points = read(tmp_path, text)
     np.testing.assert_allclose(points.positions, [[0, 30], [-40, 82.5]])
-    assert (points.ids, points.quantities.tolist()) == (("A", "B"), ["p", "tau_x"])
+    assert (points.ids, points.kinds.tolist()) == (("A", "B"), ["p", "tau_x"])
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,7 @@ def test_tables_as_people_save_them(tmp_path, text):
     [
         ("x,z,quantity\n1,2,p", "has no unit"),
         ("x_mm,y_mm,quantity\n1,2,p", "no row of column names"),
+        ("x_mm,y_mm,z_mm,quantity\n1,2,0,p\n1,3,0,p", "y varies and z does not"),
         ("x_mm,z_mm\n1,2", "does not say what its sensors measure"),
         ("x_mm,z_mm,quantity\n1,2,p\n1.0,2.0,p", "Sensors 1 and 2 .* same position"),
         ("id,x_mm,z_mm,quantity\na,1,2,p\nA,3,2,p", "id A twice"),

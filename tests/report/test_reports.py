@@ -1,4 +1,3 @@
-import csv
 import os
 import re
 import shutil
@@ -12,6 +11,7 @@ from sensorplan.importance.analysis import Analysis
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 HOSTILE = '<b>[/x] #panic("x") =1+1 $a$ *b* \\'
+SMALL = {"target": "4x2mm", "max_channels": 4}
 LAYOUT_CHECK = """<script>addEventListener("load", () => {
   const page = document.documentElement, images = [...document.images];
   const clipped = [...document.querySelectorAll(".table")].filter(each => each.scrollWidth > each.clientWidth);
@@ -24,7 +24,7 @@ LAYOUT_CHECK = """<script>addEventListener("load", () => {
 def folder(sample_analysis, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
     (folder / "flow.toml").write_text(f"name = '{HOSTILE}'\nspeed = '10 m/s'\nx = '3 m'")
-    for result in (sample_analysis, sensorplan.layout(folder / "flow.toml"), sensorplan.inspect(snapshots=1)):
+    for result in (sample_analysis, sensorplan.layout(folder / "flow.toml", **SMALL), sensorplan.inspect(snapshots=1)):
         sensorplan.save(result, folder)
     return folder
 
@@ -50,19 +50,11 @@ def test_users_text_stays_text(folder, cli):
     html = (folder / "layout.html").read_text(encoding="utf-8")
     assert "<b>[/x]" not in html and "&lt;b&gt;[/x]" in html
     assert HOSTILE in pdf_text(folder / "layout.pdf")
-    assert HOSTILE in cli("layout", "--condition", folder / "flow.toml").out
-
-
-def test_the_csv_holds_the_results_coordinates_in_millimetres(folder):
-    with (folder / "coordinates.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    for row, sensor in zip(rows, sensorplan.layout("wind-tunnel").sensors, strict=True):
-        assert (float(row["x_mm"]), float(row["z_mm"])) == pytest.approx((1e3 * sensor.x_m, 1e3 * sensor.z_m), abs=1e-6)
-        assert (row["quantity"], row["status"]) == (sensor.quantity, "ideal, not for manufacture")
+    assert HOSTILE in cli("layout", "--condition", folder / "flow.toml", "--target", "4x2mm", "--max-channels", "2").out
 
 
 @pytest.mark.skipif(not BROWSER and not os.environ.get("CI"), reason="needs Chromium or Chrome on the PATH")
-@pytest.mark.parametrize(("name", "pictures"), [("analysis", 13), ("layout", 1)])
+@pytest.mark.parametrize(("name", "pictures"), [("analysis", 13), ("layout", 2)])
 def test_a_browser_draws_every_figure_and_clips_nothing(folder, tmp_path, name, pictures):
     page = tmp_path / "page.html"
     page.write_text((folder / f"{name}.html").read_text(encoding="utf-8") + LAYOUT_CHECK, encoding="utf-8")

@@ -141,13 +141,11 @@ def test_covariances_stay_positive_on_other_boxes(statistics, grid):
     assert sensing.field_variance == pytest.approx(np.ones(6), abs=0.15)
 
 
-def test_sensors_average_over_their_area_and_lag_in_time():
+def test_sensors_average_over_their_area_and_fade_past_their_corner():
     k = np.array([2 * np.pi / 100])
     assert transfer_function(Response(size_x_plus=50), "tau_x", 0 * k, k) == pytest.approx(2 / np.pi)
-    # At its corner, a wave of 100 wall units passing at 10 u_tau is 3 dB down, and an eighth of a period late.
-    assert transfer_function(Response(upper_corner_plus=0.1), "tau_x", 0 * k, k) == pytest.approx(
-        np.exp(0.25j * np.pi) / np.sqrt(2)
-    )
+    # At its corner, a wave of 100 wall units passing at 10 u_tau is 3 dB down.
+    assert transfer_function(Response(upper_corner_plus=0.1), "tau_x", 0 * k, k) == pytest.approx(1 / np.sqrt(2))
 
 
 def test_packed_integers_come_back():

@@ -10,6 +10,8 @@ from sensorplan import InputError
 from sensorplan.common import bundled
 from sensorplan.importance import study
 from sensorplan.importance.analysis import Analysis
+from sensorplan.layout.brief import make_brief
+from sensorplan.layout.rules import Rules
 
 
 def test_the_sample_gives_nine_pairs_whose_attributions_add_up(sample_analysis):
@@ -116,7 +118,7 @@ def test_other_trainings_widen_the_range_of_the_pitch(tmp_path, sample_analysis)
         by_input["p"]["length_plus"]["median"] /= 2
     (tmp_path / "other.json").write_text(Analysis(**halved).model_dump_json())
     analysis = sensorplan.analyze(snapshots=1, removal_snapshots=0, other_trainings=[tmp_path / "other.json"])
-    spacing = sensorplan.layout(analysis=analysis).required["p"].along_x
+    spacing = make_brief(analysis, sensorplan.conditions().points, Rules()).required["p"].along_x
     assert len(analysis.trainings) == 2
     assert spacing.pitch_range_plus[0] == pytest.approx(spacing.pitch_plus / 2, rel=0.15)
 

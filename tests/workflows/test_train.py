@@ -38,7 +38,7 @@ def test_a_short_training_on_open_edged_shear_learns_and_its_card_holds_the_held
 def test_its_analysis_gives_a_layout_of_shear_sensors_alone(trained, shear_only, tmp_path):
     analysis = sensorplan.analyze(shear_only, model=trained.onnx_file, snapshots=4)
     sensorplan.save(analysis, tmp_path)
-    assert {sensor.quantity for sensor in sensorplan.layout(analysis=tmp_path).sensors} == {"tau_x", "tau_z"}
+    assert {sensor.quantity for sensor in sensorplan.layout(analysis=tmp_path).ideal.sensors} == {"tau_x", "tau_z"}
 
 
 def test_export_repeats_the_model_and_neither_command_overwrites_one(trained, shear_only, tmp_path):

@@ -1,5 +1,4 @@
 import csv
-import json
 
 import builders
 import numpy as np
@@ -105,7 +104,7 @@ def test_arrays_beyond_or_beneath_the_data_get_a_labelled_answer(corner):
         ({"pitch": "47x-24+"}, "positive length"),
         ({"pitch": "47x24"}, "no unit"),
         ({"pitch": "4mm", "measure": "p"}, "needs a flow"),
-        ({"pitch": "4mm", "condition": "wind-tunnel"}, "needs --measure"),
+        ({"pitch": "4mm", "condition": "wind-tunnel"}, "needs --measure or --sensor"),
         ({"pitch": "12x6+", "history": "32+"}, "limit on channels times samples"),
         ({"pitch": "12x6+", "count": "900x900", "history": "32+"}, "limit on channels times samples"),
         ({"pitch": "47+", "count": "1e6x1e6"}, "limit is 1,000,000"),
@@ -199,18 +198,10 @@ def test_an_exported_estimator_recovers_the_flow_from_readings_in_si_units(cli, 
     assert error < 2 * result.cases[0].nmse["refined"]["u"] < 0.5
     np.testing.assert_allclose(estimate.time, recording.time[4:])
     assert "static level" in predict(recording + 101_325).err
+    assert "tau_x positive" in predict(recording - recording.mean("time")).err
+    assert "never changes" in predict(recording.where(recording.channel != "p-2-2", 0)).err
     assert "lacks 1 of the 149" in predict(recording.isel(channel=slice(-1))).err
-    assert "step that divides" in predict(recording.assign_coords(time=1.4 * recording.time)).err
-
-
-def test_a_layouts_json_and_csv_give_the_same_error(tmp_path, corner):
-    sensorplan.save(sensorplan.layout("wind-tunnel", pitch_share="60%"), tmp_path)
-    from_json, from_csv = (
-        sensorplan.whatif(corner, positions=tmp_path / name, **QUICK).cases[0]
-        for name in ("layout.json", "coordinates.csv")
-    )
-    assert from_json.channels == len(json.loads((tmp_path / "layout.json").read_text())["sensors"])
-    assert from_csv.nmse["refined"] == pytest.approx(from_json.nmse["refined"], abs=1e-3)
+    assert "Record at that step" in predict(recording.assign_coords(time=1.4 * recording.time)).err
 
 
 def test_statistics_are_built_from_a_users_coarse_open_edged_shear_data(tmp_path):

@@ -1,10 +1,16 @@
 """Numbers and names as a reader wants them. ASCII only, so that any terminal shows them."""
 
 import math
+import re
 from collections.abc import Mapping
 
 QUANTITIES = {"p": "Pressure", "tau_x": "Streamwise shear", "tau_z": "Spanwise shear"}
 _PREFIXES = {-3: "n", -2: "u", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
+
+
+def printable(text: str) -> str:
+    """Control characters in a name or a file would otherwise drive a terminal, or break a file."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def rounded(value: float, digits: int = 3) -> str:

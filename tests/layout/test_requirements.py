@@ -7,19 +7,28 @@ import sensorplan
 from sensorplan import InputError
 from sensorplan.common import bundled
 from sensorplan.importance.analysis import Analysis
+from sensorplan.layout.brief import make_brief, open_analysis
+from sensorplan.layout.lattice import ideal_lattice
+from sensorplan.layout.rules import read_rules
+
+
+def brief(condition=None, *, height=None, rules=None, **flow):
+    return make_brief(
+        open_analysis(None, height), sensorplan.conditions(condition, **flow).points, read_rules(rules or {})
+    )
 
 
 def test_five_micrometres_reproduce_the_papers_conversion():
-    paper = sensorplan.layout(viscous_length="5um").paper
+    paper = sensorplan.layout(viscous_length="5um", max_channels=1).paper
     assert (paper.smallest_cluster_m, paper.largest_cluster_m) == pytest.approx((100e-6, 600e-6))
     assert (paper.fewest_points, paper.most_points) == pytest.approx((1, 6))
 
 
-@pytest.mark.parametrize("height", ["15+", "30+", 50])
+@pytest.mark.parametrize("height", [15, 30, 50])
 def test_the_pitch_is_a_fifth_of_the_smallest_median_cluster(height):
-    result = sensorplan.layout(viscous_length="10um", height=height)
-    clusters = Analysis.read(bundled.analysis_path("compact", result.height_plus)).clusters
-    assert result.height_plus == float(str(height).rstrip("+"))
+    result = brief(viscous_length="10um", height=height)
+    clusters = Analysis.read(bundled.analysis_path("compact", height)).clusters
+    assert result.model.card.height_plus == height
     for name, required in result.required.items():
         length = min(clusters[output][name].length_plus.median for output in "uvw")
         width = min(clusters[output][name].width_plus.median for output in "uvw")
@@ -42,13 +51,14 @@ def test_cruise_requirements_match_a_hand_calculation():
 @settings(max_examples=8)
 @given(st.floats(2, 200), st.integers(10, 100))
 def test_coordinates_lie_on_the_patch_at_the_required_pitch(micrometres, percent):
-    result = sensorplan.layout(viscous_length=f"{micrometres:.4f} um", pitch_share=f"{percent}%")
+    wanted = brief(viscous_length=f"{micrometres:.4f} um", rules={"pitch_share": f"{percent}%"}).required
+    result = ideal_lattice(wanted, micrometres * 1e-6, panel_area=1)
     assert len({sensor.id for sensor in result.sensors}) == len(result.sensors)
-    for name, required in result.required.items():
+    for name, required in wanted.items():
         x, z = np.array([(sensor.x_m, sensor.z_m) for sensor in result.sensors if sensor.quantity == name]).T
         for positions, pitch, side in (
-            (x, required.pitch_x_m, result.patch.length_m),
-            (z, required.pitch_z_m, result.patch.width_m),
+            (x, required.pitch_x_m, result.length_m),
+            (z, required.pitch_z_m, result.width_m),
         ):
             np.testing.assert_allclose(np.diff(np.unique(positions)), pitch)
             assert (
@@ -56,10 +66,38 @@ def test_coordinates_lie_on_the_patch_at_the_required_pitch(micrometres, percent
             )
 
 
+def test_each_requirement_of_a_matrix_takes_its_own_worst_point(tmp_path):
+    (tmp_path / "matrix.csv").write_bytes(
+        "\ufeffEntry 7;;\r\nName;Speed [m/s];X (mm)\r\nslow;7,5;3000\r\n;;\r\nfast;30;2,5 m\r\n".encode()
+    )
+    both, slow, fast = (
+        brief(matrix=tmp_path / "matrix.csv"),
+        brief(speed="7.5 m/s", x="3 m"),
+        brief(speed="30 m/s", x="2.5 m"),
+    )
+    worst = both.required["p"]
+    assert (worst.pitch_x_m, worst.range_pa) == (fast.required["p"].pitch_x_m, fast.required["p"].range_pa)
+    assert (worst.noise_rms_pa, both.binding_points["noise_rms_pa"]) == (slow.required["p"].noise_rms_pa, "slow")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,speed,x\na,10,3 m", "a: --speed is '10', with no unit"),
+        ("name,speed,x,altitud\na,10 m/s,3 m,FL100", "Did you mean altitude"),
+        ("name,speed,x\na,10 m/s,3 m\na,9 m/s,3 m", "two points named a"),
+    ],
+)
+def test_faulty_matrices_are_refused(tmp_path, text, message):
+    (tmp_path / "matrix.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        sensorplan.conditions(matrix=tmp_path / "matrix.csv")
+
+
 def test_rules_are_options():
-    usual = sensorplan.layout("wind-tunnel").required["p"]
-    changed = sensorplan.layout(
-        "wind-tunnel", pitch_share="10%", min_bandwidth="1/6", signal_to_noise="50 dB"
+    usual = brief("wind-tunnel").required["p"]
+    changed = brief(
+        "wind-tunnel", rules={"pitch_share": "10%", "min_bandwidth": "1/6", "signal_to_noise": "50 dB"}
     ).required["p"]
     assert changed.pitch_x_m / usual.pitch_x_m == pytest.approx(0.5)
     assert changed.bandwidth_hz / usual.bandwidth_hz == pytest.approx(0.5)

@@ -1,0 +1,103 @@
+"""The options of `layout`, as typed, to a job."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from sensorplan.common.errors import InputError
+from sensorplan.common.files import PathLike
+from sensorplan.conditions import quantities as q
+from sensorplan.layout.catalogue import Catalogue
+from sensorplan.layout.job import DEFAULT_CHANNELS, MOST_CHANNELS, MOST_CHANNELS_WITH_HISTORY, FixedSensor, Job
+from sensorplan.layout.parts import Part
+from sensorplan.layout.positions import coordinates, position_table
+from sensorplan.layout.typed_units import Several, ToWallUnits
+
+MOST_PARTS_OFFERED = 8
+ARRAY_OPTIONS = ("noise", "background_noise", "history", "lookahead")
+
+
+class DesignOptions(TypedDict, total=False):
+    sensor: Several
+    catalogue: PathLike | Sequence[PathLike] | None
+    measure: Several
+    fixed: PathLike | None
+    max_channels: q.Typed | None
+    max_cost: q.Typed | None
+    target_nmse: q.Typed | None
+    noise: Several
+    background_noise: str | None
+    history: str | None
+    lookahead: str | None
+
+
+def read_limits(options: DesignOptions, *, has_target: bool) -> tuple[int | None, float | None]:
+    """The most channels and the most cost. An error target with a target region and no limit asks for the fewest."""
+    channels, cost = (
+        None if typed is None else q.positive_number(typed, option=option, example="64")
+        for option, typed in (("--max-channels", options.get("max_channels")), ("--max-cost", options.get("max_cost")))
+    )
+    timed = options.get("history") or options.get("lookahead")
+    most = MOST_CHANNELS_WITH_HISTORY if timed else MOST_CHANNELS
+    if channels is not None and not (channels.is_integer() and channels <= most):
+        raise InputError(
+            f"--max-channels is {channels:g}. Give a whole number up to {most}{' with history' if timed else ''}, and "
+            "tile a larger panel."
+        )
+    if channels is None and cost is None and not (options.get("target_nmse") is not None and has_target):
+        channels = DEFAULT_CHANNELS
+    return None if channels is None else int(channels), cost
+
+
+def read_fixed(path: Path, catalogue: Catalogue, units: ToWallUnits) -> tuple[list[FixedSensor], list[Part]]:
+    """Sensors that are already there: a CSV like coordinates.csv, with the columns sensor, x_mm and z_mm."""
+    assert units.wall is not None
+    table = position_table(path)
+    if "sensor" not in table.header:
+        raise InputError(
+            f"{path} does not say which sensor each row is. Add a column named sensor, with names from the catalogue."
+        )
+    z, x = ((coordinates(table, axis, units)[0] * units.wall.viscous_length_m).tolist() for axis in "zx")
+    angles = table.numbers("rotation_deg").tolist() if "rotation_deg" in table.header else [None] * len(x)
+    parts = [catalogue.one(name) for name in table.text("sensor")]
+    sensors = [
+        FixedSensor(part=part.name, x_m=a, z_m=b, rotation_deg=angle)
+        for part, a, b, angle in zip(parts, x, z, angles, strict=True)
+    ]
+    # A package with two channels has two rows.
+    return list(dict.fromkeys(sensors)), parts
+
+
+def check_job(job: Job) -> None:
+    if not job.parts:
+        raise InputError(f"None of these sensors measures {' or '.join(job.measure)}. Change --sensor or --measure.")
+    if len(job.parts) > MOST_PARTS_OFFERED:
+        raise InputError(
+            f"{len(job.parts)} kinds of sensor are on offer; the limit is {MOST_PARTS_OFFERED}. Choose among them "
+            "with --sensor."
+        )
+    for part in job.parts:
+        if part.one_piece:
+            raise InputError(
+                f"{part.name} is an array in one piece, so its sensors cannot be placed. Score it with: sensorplan "
+                f"whatif --sensor {part.name} --pitch {1e3 * part.footprint_m[0]:g}mm --count 8x8, and the condition."
+            )
+        if job.max_cost is not None and part.cost is None:
+            raise InputError(
+                f"--max-cost needs the cost of {part.name}, which is unknown. Add it in a file for --catalogue."
+            )
+    by_name = {part.name: part for part in job.parts}
+    if unusable := [each.part for each in job.fixed if each.part not in by_name]:
+        raise InputError(f"The fixed {unusable[0]} measures nothing that the analysis covers. Leave it out.")
+    fixed = [by_name[each.part] for each in job.fixed]
+    if sum(len(part.measures) for part in fixed) > (job.max_channels or MOST_CHANNELS) or sum(
+        part.cost or 0 for part in fixed
+    ) > (job.max_cost or math.inf):
+        raise InputError(
+            "The fixed sensors alone pass the budget. Raise --max-channels or --max-cost, which count them."
+        )
+    if min(len(part.measures) for part in job.parts) > (job.max_channels or 2) or min(
+        part.cost or 0 for part in job.parts
+    ) > (job.max_cost or math.inf):
+        raise InputError("The budget buys no sensor. Raise --max-channels or --max-cost.")

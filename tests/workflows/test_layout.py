@@ -1,0 +1,201 @@
+import csv
+from itertools import combinations
+from xml.etree import ElementTree
+
+import ezdxf
+import numpy as np
+import pytest
+import shapely
+
+import sensorplan
+from sensorplan import InputError
+
+PARTS = ["mems-microphone", "hot-film", "hot-film-pair"]
+SMALL = {"panel": "20x12mm", "target": "6x3mm", "max_channels": 6}
+
+
+def table(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def random_panel(path, seed):
+    """A star-shaped outline with a hole, half of it barred, at any angle to the flow."""
+    random = np.random.default_rng(seed)
+    angles, radii = np.linspace(0, 2 * np.pi, 8)[:-1] + random.uniform(0, 0.5, 7), random.uniform(9, 16, 7)
+    corners = np.stack([30 + radii * np.cos(angles), -7 + radii * np.sin(angles)], axis=1).round(3)
+    hole = (np.array([32, -5]) + random.uniform(-2, 2, 2)).round(3)
+    path.write_text(
+        f'units = "mm"\noutline = {corners.tolist()}\nmargin = 0.7\nflow_direction = {random.uniform(0, 360):.1f}\n'
+        f"[[hole]]\ncentre = {hole.tolist()}\ndiameter = 2\n[[keep_out]]\ncorner = [0, -50]\nrectangle = [29, 100]\n"
+    )
+    return shapely.Polygon(corners), shapely.Point(hole)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_packages_fit_random_panels_and_every_file_gives_the_same_coordinates(tmp_path, seed):
+    outline, hole = random_panel(tmp_path / "panel.toml", seed)
+    parts = PARTS[:1] if seed % 2 else PARTS
+    plan = sensorplan.layout(
+        "wind-tunnel", panel=tmp_path / "panel.toml", target="10x6mm", sensor=parts, max_channels=16
+    )
+    sensorplan.save(plan, tmp_path)
+    document = ezdxf.readfile(tmp_path / "layout.dxf")
+    space, flip = document.modelspace(), np.array([1, -1])
+    packages = [shapely.Polygon(np.array(each.get_points("xy")) * flip) for each in space.query('*[layer=="PACKAGES"]')]
+    assert document.header["$INSUNITS"] == 4 and len(packages) >= 3 and plan.design.channels <= 16
+    for package in packages:
+        assert outline.contains(package) and outline.exterior.distance(package) > 0.7 - 1e-6
+        assert package.distance(hole) > 1.7 - 1e-6 and package.bounds[0] > 29 - 1e-6
+    sensors = list({sensor.reference: sensor for sensor in plan.sensors}.values())
+    for (first, a), (second, b) in combinations(zip(packages, sensors, strict=True), 2):
+        assert first.intersection(second).area < 1e-6
+        assert first.distance(second) > 0.1 - 1e-6 or a.sensor == b.sensor == "mems-microphone"
+
+    ports = 1e3 * np.array([(sensor.x_m, sensor.z_m) for sensor in sensors])
+    rows = {row["id"].partition("-")[0]: row for row in table(tmp_path / "coordinates.csv")}.values()
+    circles = ElementTree.parse(tmp_path / "layout.svg").findall(".//{*}circle")
+    for found in (
+        [np.array(each.dxf.location)[:2] * flip for each in space.query('*[layer=="PORTS"]')],
+        [(float(row["x_mm"]), float(row["z_mm"])) for row in rows],
+        [(float(each.get("cx")), float(each.get("cy"))) for each in circles],
+    ):
+        np.testing.assert_allclose(found, ports, atol=1e-3, rtol=0)
+    for row, package, port in zip(table(tmp_path / "layout-pos.csv"), packages, ports, strict=True):
+        centre, angle = np.array([float(row["PosX"]), float(row["PosY"])]), np.radians(float(row["Rot"]))
+        np.testing.assert_allclose(centre * flip, package.centroid.coords[0], atol=1e-3, rtol=0)
+        # KiCad's footprint has its port 0.77 mm below the centre, which is above it on the bottom side.
+        offset = 0.77 * np.array([-np.sin(angle), np.cos(angle)]) * (row["Side"] == "bottom")
+        np.testing.assert_allclose((centre + offset) * flip, port, atol=1e-3, rtol=0)
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    (folder / "matrix.csv").write_text("name,speed [m/s]\nslow,6\nfast,12\n")
+    (folder / "fixed.csv").write_text("sensor,x_mm,z_mm\nmems-microphone,4.321,6.5\n")
+    options = {
+        "matrix": folder / "matrix.csv",
+        "fixed": folder / "fixed.csv",
+        "history": "8+",
+        "flow_direction": "20deg",
+    }
+    plan = sensorplan.layout("wind-tunnel", sensor=PARTS, **SMALL, **options)
+    sensorplan.save(plan, folder / "out")
+    for name in ("matrix.csv", "fixed.csv"):
+        (folder / name).unlink()
+    return plan, folder / "out"
+
+
+def test_the_expected_error_is_that_of_whatif_at_the_worst_point(job):
+    plan, folder = job
+    (case,) = sensorplan.whatif(positions=folder / "layout.json").cases
+    assert case.nmse["refined"] == pytest.approx(plan.expected_nmse, abs=1e-4)
+    slow, fast = (outcome.mean("refined") for outcome in plan.design.outcomes)
+    assert slow < fast == pytest.approx(np.mean(list(plan.expected_nmse.values())))
+    assert plan.design.error_by_channels[-1][1] == pytest.approx(
+        np.mean(list(case.closed_form_nmse.values())), abs=0.01
+    )
+
+
+def test_the_json_alone_repeats_the_run_and_fixed_sensors_stay(job):
+    plan, folder = job
+    assert sensorplan.layout(repeat=folder / "layout.json").sensors == plan.sensors
+    first = plan.sensors[0]
+    assert (first.fixed, first.sensor, first.x_m, first.z_m) == (
+        True,
+        "mems-microphone",
+        pytest.approx(4.321e-3),
+        pytest.approx(6.5e-3),
+    )
+    assert sum(int(row["channels"]) for row in table(folder / "parts.csv")) == plan.design.channels == 6
+
+
+def test_the_csv_places_the_channels_in_the_flow_as_the_json_does(job):
+    plan, folder = job
+    (case,) = sensorplan.whatif(
+        positions=folder / "coordinates.csv", condition="wind-tunnel", speed="12 m/s", snapshots=1
+    ).cases
+    assert case.extent_plus == pytest.approx(np.ptp([(s.x_plus, s.z_plus) for s in plan.sensors], axis=0), abs=0.01)
+    assert {kind.partition("@")[2] for kind in case.responses} == {sensor.sensor for sensor in plan.sensors}
+
+
+def test_ideal_points_are_feasible_beat_the_lattice_and_remove_an_earlier_drawing(tmp_path):
+    (tmp_path / "layout.dxf").write_text("an earlier array")
+    plan = sensorplan.layout(viscous_length="50um", sensor="ideal", panel="8x4mm", target="panel", target_nmse=0.45)
+    sensorplan.save(plan, tmp_path)
+    assert plan.verdict == "feasible" and 0.35 < np.mean(list(plan.expected_nmse.values())) <= 0.45
+    assert plan.design.outcomes[0].mean("linear") < plan.design.lattice.linear_nmse + 0.01
+    assert {row["status"] for row in table(tmp_path / "coordinates.csv")} == {"ideal, not for manufacture"}
+    assert not (tmp_path / "layout.dxf").exists()
+
+
+def test_without_a_target_the_region_grows_with_the_budget():
+    few, many = (sensorplan.layout("water-channel", sensor="micro-pillar", max_channels=count) for count in (8, 32))
+    assert few.verdict == many.verdict == "feasible with losses"
+    assert 2 < np.prod(many.design.target_size_m) / np.prod(few.design.target_size_m) < 10
+    assert many.design.panel_nmse > 0.9
+
+
+@pytest.mark.parametrize(
+    ("condition", "options", "verdict", "says"),
+    [
+        ("water-channel", {"sensor": "mems-microphone"}, "not feasible", "not made for this fluid"),
+        ("aircraft", {"sensor": "mems-microphone"}, "not feasible", "past its range"),
+        (
+            "wind-tunnel",
+            {"sensor": "dantec-55r45", "target_nmse": 0.9, **SMALL},
+            "undetermined",
+            "package, bandwidth, noise, range",
+        ),
+        ("wind-tunnel", {"sensor": "floating-element-2d", "panel": "5x5mm"}, "not feasible", "No package fits"),
+    ],
+)
+def test_what_cannot_be_built_says_why_and_gets_no_drawing(condition, options, verdict, says):
+    plan = sensorplan.layout(condition, **options)
+    assert (plan.verdict, plan.for_manufacture) == (verdict, False)
+    assert says in plan.verdict_reason
+
+
+def test_a_cost_budget_and_a_name_that_stays_text(tmp_path):
+    (tmp_path / "own.csv").write_text(
+        "name,measures,media,package,cost\n=1+1,tau_x,air,1 mm,3\n<b>,tau_z,air,1 mm,500\n"
+    )
+    plan = sensorplan.layout(
+        "wind-tunnel", catalogue=tmp_path / "own.csv", max_cost=14, panel="20x12mm", target="6x3mm"
+    )
+    sensorplan.save(plan, tmp_path)
+    assert plan.design.cost == 12
+    assert [row["sensor"] for row in table(tmp_path / "coordinates.csv")] == ["'=1+1"] * 4
+
+
+def test_a_metre_of_wall_at_a_micrometre_pitch_gets_a_count_not_coordinates():
+    plan = sensorplan.layout(viscous_length="0.1um", panel="1x1m", target="panel")
+    assert plan.verdict == "not feasible" and len(plan.sensors) < 2000
+    assert plan.ideal.count_on_panel["p"] == pytest.approx(
+        1 / plan.required["p"].pitch_x_m / plan.required["p"].pitch_z_m
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sensor": "hot-flim"}, "Did you mean hot-film"),
+        ({"sensor": "microphone-chip-64"}, "one piece"),
+        ({"sensor": "hot-film", "measure": "p"}, "None of these sensors measures p"),
+        ({"max_channels": 100_000}, "up to 512"),
+        ({"max_channels": 0}, "positive"),
+        ({"sensor": "knowles-lga5", "max_cost": 10}, "cost of knowles-lga5"),
+        ({"panel": "60mm"}, "rectangle such as"),
+        ({"panel": "60x40"}, "no unit"),
+    ],
+)
+def test_bad_jobs_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        sensorplan.layout("wind-tunnel", **options)
+
+
+def test_a_fixed_sensor_off_the_panel_is_refused(tmp_path):
+    (tmp_path / "fixed.csv").write_text("sensor,x_mm,z_mm\nhot-film,0.2,5\n")
+    with pytest.raises(InputError, match="off the panel"):
+        sensorplan.layout("wind-tunnel", fixed=tmp_path / "fixed.csv", **SMALL)
