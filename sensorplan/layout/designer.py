@@ -41,6 +41,7 @@ class ErrorMap(Record):
 class BestLattice(Record):
     description: str
     channels: int
+    closed_form_nmse: float
     linear_nmse: float
     refined_nmse: float
     """Means of u, v and w on the same held-out snapshots, at the worst point."""
@@ -220,6 +221,7 @@ class Designer:
         return BestLattice(
             description=description,
             channels=sum(len(self.job.parts[choice.part].measures) for choice in choices),
+            closed_form_nmse=outcome.closed_form_mean or 1,
             linear_nmse=outcome.mean("linear") or 1,
             refined_nmse=outcome.mean("refined") or 1,
         )

@@ -40,9 +40,11 @@ class LatticeSearch:
     def best(
         self, favoured: Sequence[Choice], error_of: Callable[[Sequence[Choice]], float], *, thorough: bool = False
     ) -> tuple[Pattern, list[Choice]] | None:
-        """Among mixes of the three parts most used in `favoured`: each at two aspect ratios, the best at more."""
+        """Every part alone, and mixes of those most used in `favoured`; then the leader at more aspect ratios."""
         common = [part for part, _ in Counter(choice.part for choice in favoured).most_common(3)]
-        mixes = [mix for size in (1, 2, 3) for mix in combinations(sorted(common), size) if self._cells(mix)]
+        mixes = [(part,) for part in range(len(self._parts))]
+        mixes += [mix for size in (2, 3) for mix in combinations(sorted(common), size)]
+        mixes = [mix for mix in mixes if self._cells(mix)]
         scored: dict[Pattern, tuple[float, list[Choice]]] = {}
         known: dict[tuple[Choice, ...], float] = {}
 

@@ -57,7 +57,11 @@ class Document:
 
 
 def provenance(result: Result, *, data: DataIdentity | None = None, model: ModelIdentity | None = None) -> list[Block]:
-    options = ", ".join(f"{name} = {value}" for name, value in result.options.items() if value is not None)
+    options = ", ".join(
+        f"{name} = {' '.join(map(str, value)) if isinstance(value, list) else value}"
+        for name, value in result.options.items()
+        if value is not None
+    )
     rows = [["sensorplan", result.sensorplan_version], ["Options", options or "defaults"]]
     if data is not None:
         files = ", ".join(data.files) if len(data.files) <= 3 else f"{data.files[0]} to {data.files[-1]}"

@@ -121,7 +121,11 @@ def parts_csv(result: LayoutResult) -> str:
 
 def _captions(result: LayoutResult) -> tuple[list[str], np.ndarray, np.ndarray]:
     corners = np.concatenate(regions(result)["OUTLINE"])
-    return [f"Millimetres. Verdict: {result.verdict}.", text.frame(result)], corners.min(axis=0), corners.max(axis=0)
+    return (
+        [f"Millimetres. The arrow shows the flow. Verdict: {result.verdict}.", text.frame(result)],
+        corners.min(axis=0),
+        corners.max(axis=0),
+    )
 
 
 def dxf(result: LayoutResult) -> str:
@@ -150,7 +154,7 @@ def dxf(result: LayoutResult) -> str:
     captions, low, high = _captions(result)
     size = max(high - low) / 90
     space.add_lwpolyline((flow_arrow(result, low, high) * flip).tolist(), dxfattribs={"layer": "NOTES"})
-    for number, caption in enumerate([*captions, "The drawing's y is -z. The arrow shows the flow."]):
+    for number, caption in enumerate([*captions, "The drawing's y is -z."]):
         space.add_text(
             caption, height=size, dxfattribs={"layer": "NOTES", "insert": (low[0], -high[1] - 2 * size * (number + 1))}
         )

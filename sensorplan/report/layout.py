@@ -80,26 +80,21 @@ def array_facts(result: LayoutResult) -> Iterator[str]:
 
 def lattice_comparison(design: Design) -> Block:
     outcome, lattice = design.outcomes[design.worst_point], design.lattice
-    rows = [["Optimised", str(design.channels), f"{outcome.mean('linear'):.3f}", f"{outcome.mean('refined'):.3f}"]]
+    arrays = [("Optimised", design.channels, outcome.closed_form_mean, outcome.mean("linear"), outcome.mean("refined"))]
     if lattice:
-        rows.append(
-            [
-                f"Best lattice: {lattice.description}",
-                str(lattice.channels),
-                f"{lattice.linear_nmse:.3f}",
-                f"{lattice.refined_nmse:.3f}",
-            ]
-        )
+        scores = (lattice.closed_form_nmse, lattice.linear_nmse, lattice.refined_nmse)
+        arrays.append((f"Best lattice: {lattice.description}", lattice.channels, *scores))
+    rows = [[name, str(channels), *(f"{error:.3f}" for error in found)] for name, channels, *found in arrays]
     faults = {"gain": "gain errors of 5%", "yaw": "3 degrees of yaw"}
     effects = "".join(
         f" With {faults[name]}, the refined error changes by {rise:+z.3f}."
         for name, rise in outcome.miscalibration.items()
     )
     caption = (
-        f"Mean NMSE on the same held-out snapshots. The optimiser chose among {design.candidates:,} "
+        f"Mean NMSE; the last two are on the same held-out snapshots. The optimiser chose among {design.candidates:,} "
         f"candidates.{effects}"
     )
-    return Table(["Array", "Channels", "Linear", "Refined"], rows, caption)
+    return Table(["Array", "Channels", "Linear, closed form", "Linear", "Refined"], rows, caption)
 
 
 def ranking_table(result: LayoutResult) -> Table:

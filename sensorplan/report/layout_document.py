@@ -11,12 +11,8 @@ def document(result: LayoutResult) -> Document:
     on_offer, others = (
         [check for check in result.checks if (check.part.name in offered) == wanted] for wanted in (True, False)
     )
-    if result.design:
-        drawing = Picture(
-            layout_figures.panel_and_array(result), f"To scale: {text.status(result)}. {text.frame(result)}"
-        )
-    else:
-        drawing = Picture(layout_figures.ideal_patch(result), f"To scale: {text.status(result)}. {text.frame(result)}")
+    draw = layout_figures.panel_and_array if result.design else layout_figures.ideal_patch
+    drawing = Picture(draw(result), f"To scale. Status: {text.status(result)}. {text.frame(result)}")
     blocks: list[Block] = [
         *text.verdict(result),
         Paragraph(conditions.inputs_line(result)),

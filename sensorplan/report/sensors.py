@@ -53,7 +53,7 @@ def checks_table(checks: Sequence[PartCheck]) -> Table:
         return (
             "ideal"
             if not check.factor
-            else f"{has} against {needs}: " + ("ok" if check.factor <= 1 else f"{rounded(check.factor, 2)} x short")
+            else f"{has} for {needs}: " + ("ok" if check.factor <= 1 else f"off {rounded(check.factor, 2)}x")
         )
 
     def verdict(check: PartCheck) -> str:
@@ -67,5 +67,5 @@ def checks_table(checks: Sequence[PartCheck]) -> Table:
             [each.part.name, *(cell(item, check) for item, check in each.checks.items()), verdict(each)]
             for each in checks
         ],
-        "Available against required, and the factor by which it misses. An unknown figure is never a pass.",
+        "What it has for what is required, and the factor by which it misses. An unknown figure is never a pass.",
     )

@@ -22,6 +22,12 @@ class Outcome(Record):
     miscalibration: dict[str, float] = {}  # noqa: RUF012 - pydantic copies defaults
     """The rise in the mean refined NMSE from "gain" errors and from "yaw"."""
 
+    @property
+    def closed_form_mean(self) -> float | None:
+        return (
+            None if self.closed_form_nmse is None else sum(self.closed_form_nmse.values()) / len(self.closed_form_nmse)
+        )
+
     def mean(self, estimate: str) -> float | None:
         errors = self.nmse[estimate]
         return None if errors is None else sum(errors.values()) / len(errors)

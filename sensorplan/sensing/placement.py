@@ -11,7 +11,9 @@ from sensorplan.sensing.posterior import Posterior, State
 
 _WORST_CASE_POWER = 24
 """Errors in several flows are joined by this norm: close to their maximum, yet any gain counts."""
-_WORTHLESS = 2e-5
+_NEGLIGIBLE = 2e-6
+_WORTH_BUYING = 0.03
+"""A sensor must add this share of what the average one before it did."""
 
 
 class Choice(NamedTuple):
@@ -67,7 +69,7 @@ class Placement:
     def fill(self) -> None:
         """Gains can rise as sensors are added, so every candidate is weighed again each time."""
         while best := self._best([posterior.state for posterior in self.posteriors], self.chosen, per_unit=True):
-            if self.error - best[1] < _WORTHLESS:
+            if self.error - best[1] < max(_NEGLIGIBLE, _WORTH_BUYING * (1 - self.error) / max(1, len(self.chosen))):
                 break
             self._place(best[0])
 
@@ -77,7 +79,7 @@ class Placement:
             for choice in [each for each in self.chosen if each not in self.fixed]:
                 self._reconsider(choice)
             self.fill()
-            if before - self.error < 10 * _WORTHLESS:
+            if before - self.error < 100 * _NEGLIGIBLE:
                 break
 
     def ranking(self) -> list[Ranked]:
@@ -116,7 +118,7 @@ class Placement:
         others = [each for each in self.chosen if each != choice]
         self.room.mark(choice, -1)
         best = self._best(states, others, per_unit=False)
-        if best is None or best[1] > self.error - _WORTHLESS / 10:
+        if best is None or best[1] > self.error - _NEGLIGIBLE:
             self.room.mark(choice, +1)
             self.on_step()
             return

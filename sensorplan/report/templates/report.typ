@@ -24,10 +24,12 @@
   } else if item.kind == "Bullets" {
     list(..item.entries)
   } else if item.kind == "Table" {
-    // Columns share the width by the root of their longest text, so that short ones are not squeezed.
-    let widths = range(item.header.len()).map(column => {
-      calc.pow(calc.max(..(item.header, ..item.rows).map(row => row.at(column).len()), 5), 0.6) * 1fr
-    })
+    // Each column has room for its longest word, and the spare width goes to those with the most text.
+    let cells = range(item.header.len()).map(column => (item.header, ..item.rows).map(row => row.at(column)))
+    let least = cells.map(texts => calc.min(26, calc.max(..texts.join(" ").split(" ").map(str.len))) + 3)
+    let wishes = cells.zip(least).map(((texts, floor)) => calc.pow(calc.max(1, calc.max(..texts.map(str.len)) + 4 - floor), 0.8))
+    let spare = calc.max(0, 100 - least.sum())
+    let widths = least.zip(wishes).map(((floor, wish)) => (floor + spare * wish / wishes.sum()) * 1fr)
     block(breakable: item.rows.len() > 12, {
       set text(7.8pt)
       set table.cell(breakable: false)
