@@ -30,12 +30,12 @@ class LatticeSearch:
         z: np.ndarray,
         x: np.ndarray,
         *,
-        bounds: Sequence[float],
+        bounds: np.ndarray,
         limits: Sequence[Limit],
         fixed: Sequence[Choice],
     ) -> None:
         self._parts, self._room, self._axes, self._limits, self._fixed = parts, room, (x, z), limits, fixed
-        self._low, self._high = np.array(bounds[:2]), np.array(bounds[2:])
+        self._low, self._high = bounds[:2], bounds[2:]
 
     def best(
         self, favoured: Sequence[Choice], error_of: Callable[[Sequence[Choice]], float], *, thorough: bool = False

@@ -55,7 +55,7 @@ def judge(
     pitch = (
         "The paper's pitch can be built."
         if pitch_factor <= 1
-        else f"The paper's pitch cannot be built: the smallest packages are {rounded(pitch_factor, 2)} times too large."
+        else f"The paper's pitch cannot be built: the packages are {rounded(pitch_factor, 2)} times too large."
     )
     if not met:
         pitch += (

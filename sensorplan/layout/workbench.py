@@ -28,6 +28,8 @@ _MOST_ENTRIES = 5e7
 LARGEST_TARGET_PLUS = np.array([2200.0, 1600.0])
 _REACH_PLUS = np.array([150.0, 60.0])
 """How far outside the target, in x and z, a sensor still tells something about it."""
+_FOOTPRINT_LAG_PLUS = 60.0
+"""Eddies lean downstream, so their footprint lies about this far upstream, and a lattice is best moved with it."""
 _APART_PLUS = np.array([700.0, 200.0])
 """How far periodic images are kept from the work."""
 
@@ -94,13 +96,14 @@ class Workbench:
     def best_lattice(
         self, favoured: Sequence[Choice], *, thorough: bool = False
     ) -> tuple[Pattern, list[Choice]] | None:
-        placement = self.placement
+        placement, bounds = self.placement, np.array(self.target.bounds)
+        bounds[::2] -= np.clip(bounds[0] - self.x[0], 0, _FOOTPRINT_LAG_PLUS * self._lengths[0])
         search = LatticeSearch(
             self.job.parts,
             self.room,
             self.z,
             self.x,
-            bounds=self.target.bounds,
+            bounds=bounds,
             limits=placement.limits,
             fixed=placement.fixed,
         )
