@@ -1,8 +1,9 @@
 """Tables as spreadsheets save them: any usual separator, title rows, empty rows and decimal commas."""
 
 import csv
+import difflib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_TITLE_ROWS = 50
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'](?=\d{3}(?!\d))")
-_BARE_NUMBER = re.compile(r"[-+]?[\d.]*,[\d.,]*")
+_BARE_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*")
 _NUMBER_WITH = {mark: re.compile(rf"[-+]?[\d.,]*\{mark}\d+([eE][-+]?\d+)?") for mark in ".,"}
 
 
@@ -38,21 +39,23 @@ class Table:
         position = self.header.index(column)
         return [row[position] for row in self.rows]
 
-    def records(self) -> list[dict[str, str]]:
-        """Each row's filled cells by column, as text. A unit in the column's brackets goes behind each bare number."""
+    def records(self, known: Collection[str]) -> list[dict[str, str]]:
+        """Each row's filled cells by column, as text. A unit in the column's brackets goes behind each bare number.
+
+        Columns of remarks are dropped. Any other that is not `known` stays, since its numbers may be meant to count.
+        """
         columns = [split_unit(name) for name in self.typed_header]
         if len(names := [name for name, _ in columns if name]) > len(set(names)):
             raise InputError(f"{self.path} has two columns of one name. Remove or rename one.")
-        records = []
-        for row, line in zip(self.rows, self.lines, strict=True):
-            cells = (self._with_point(cell, line) if _BARE_NUMBER.fullmatch(cell) else cell for cell in row)
-            records.append(
-                {
-                    name: f"{cell} {unit}".strip() if cell[-1].isdigit() and not cell[0].isalpha() else cell
-                    for (name, unit), cell in zip(columns, cells, strict=False)
-                    if name and cell
-                }
-            )
+        records: list[dict[str, str]] = [{} for _ in self.rows]
+        for (name, unit), cells in zip(columns, zip(*self.rows, strict=False), strict=False):
+            numeric = any(_BARE_NUMBER.match(cell) for cell in cells)
+            if not name or not (name in known or numeric or difflib.get_close_matches(name, list(known), cutoff=0.75)):
+                continue
+            for record, cell, line in zip(records, cells, self.lines, strict=True):
+                if cell:
+                    text = self._with_point(cell, line) if _BARE_NUMBER.fullmatch(cell) else cell
+                    record[name] = f"{text} {unit}".strip() if text[-1].isdigit() and not text[0].isalpha() else text
         return records
 
     def numbers(self, column: str) -> NDArray[np.float64]:
@@ -122,7 +125,7 @@ def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: 
 
 def _body(path: Path, lines: list[str], start: int, separator: str, header: list[str], typed: list[str]) -> Table:
     table = Table(path, separator, header, typed, [], [])
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader((line + "\n" for line in lines[start:]), delimiter=separator, skipinitialspace=True)
     for raw in reader:
         cells = [cell.strip() for cell in raw]
         if not any(cells) or cells[0].startswith("#"):

@@ -10,16 +10,14 @@ from sensorplan.conditions.options import OPTION_NAMES
 MOST_POINTS = 50
 _LABELS = ("name", "point", "id")
 _REMARKS = ("note", "notes", "comment")
+_COLUMNS = (*OPTION_NAMES, *_LABELS, *_REMARKS, "condition")
 
 
 def read_matrix(path: Path) -> dict[str, dict[str, str]]:
     """Each point's options by its name. A unit stands in the cell, or in brackets after the column's name."""
     table = read_table(
         path,
-        is_header=lambda names: (
-            sum(split_unit(name)[0] in (*OPTION_NAMES, *_LABELS, "condition") for name in names) * 2
-            > sum(map(bool, names))
-        ),
+        is_header=lambda names: sum(split_unit(name)[0] in _COLUMNS for name in names) * 2 > sum(map(bool, names)),
         expected="flow options, such as name, speed [m/s], x [m]",
     )
     if len(table.rows) > MOST_POINTS:
@@ -27,8 +25,8 @@ def read_matrix(path: Path) -> dict[str, dict[str, str]]:
             f"{path} has {len(table.rows)} points; the limit is {MOST_POINTS}. Keep the corners of the envelope."
         )
     points: dict[str, dict[str, str]] = {}
-    for number, row in enumerate(table.records(), 1):
-        refuse_unknown(row, (*OPTION_NAMES, *_LABELS, *_REMARKS, "condition"), where=f"In {path}: ", what="flow option")
+    for number, row in enumerate(table.records(_COLUMNS), 1):
+        refuse_unknown(row, _COLUMNS, where=f"In {path}: ", what="flow option")
         name = next((row[label] for label in _LABELS if label in row), f"point {number}")
         if name in points:
             raise InputError(f"{path} has two points named {name}. Give each its own name.")

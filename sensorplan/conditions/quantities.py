@@ -41,7 +41,27 @@ _ALIASES = {
     **dict.fromkeys(("kph", "kmh"), "km/h"),
     **{"k": "K", "°k": "K", "r": "degR", "°r": "degR", "mb": "mbar", "psia": "psi", "bara": "bar", "fps": "ft/s"},
     **{"psf": "lbf/ft^2", '"': "inch", "'": "ft", "s/s": "Hz", "ks/s": "kHz", "microns": "um"},
-    **{unit.lower(): unit for unit in ("Pa", "hPa", "kPa", "inHg", "mmHg", "cSt", "Hz", "kHz", "ft", "km", "m/s")},
+    **{
+        unit.lower(): unit
+        for unit in (
+            "Pa",
+            "hPa",
+            "kPa",
+            "inHg",
+            "mmHg",
+            "cSt",
+            "Hz",
+            "kHz",
+            "ft",
+            "in",
+            "km",
+            "cm",
+            "mm",
+            "um",
+            "m",
+            "m/s",
+        )
+    },
 }
 
 

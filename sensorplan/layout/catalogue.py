@@ -92,7 +92,7 @@ def _rows(path: Path) -> Iterator[Mapping[str, Any]]:
         table = read_table(
             path, is_header=lambda names: wanted <= {split_unit(n)[0] for n in names}, expected="name and measures"
         )
-        yield from table.records()
+        yield from table.records(_KEYS)
         return
     content = read_toml(path, example='[[sensor]] and name = "mine"')
     listed = content.get("sensor", content.get("sensors", content))

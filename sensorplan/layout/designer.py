@@ -10,9 +10,9 @@ import shapely
 
 from sensorplan.common.packed import Packed
 from sensorplan.common.progress import Progress
-from sensorplan.common.records import Record
 from sensorplan.conditions.point import Point
 from sensorplan.layout.array_options import ArrayReader
+from sensorplan.layout.design import BestLattice, Design, ErrorMap
 from sensorplan.layout.job import MOST_CHANNELS, MOST_CHANNELS_WITH_HISTORY, Job
 from sensorplan.layout.panel import exact_wkt, turned
 from sensorplan.layout.panel_options import centre_of
@@ -28,42 +28,6 @@ REGION_LENGTHS_PLUS = 80 * 2 ** (np.arange(16) / 4)
 """The targets tried when none is given, each half as wide: from one typical cluster to half the DNS box."""
 _QUICK_CANDIDATES = 2500
 _MAP_POINTS = 90
-
-
-class ErrorMap(Record):
-    """The closed-form linear error around the array, in the flow's frame."""
-
-    x_m: tuple[float, float]
-    z_m: tuple[float, float]
-    nmse: Packed
-
-
-class BestLattice(Record):
-    description: str
-    channels: int
-    closed_form_nmse: float
-    linear_nmse: float
-    refined_nmse: float
-    """Means of u, v and w on the same held-out snapshots, at the worst point."""
-
-
-class Design(Record):
-    target: str
-    """WKT in the panel's frame."""
-    target_size_m: tuple[float, float]
-    target_chosen: bool
-    candidates: int
-    channels: int
-    cost: float | None
-    outcomes: tuple[Outcome, ...]
-    """For each point."""
-    worst_point: int
-    error_by_channels: tuple[tuple[int, float], ...]
-    """The closed-form linear error with the first so many channels of the ranking."""
-    panel_nmse: float
-    """The same over the whole panel."""
-    error_map: ErrorMap
-    lattice: BestLattice | None
 
 
 @dataclass

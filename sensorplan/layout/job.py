@@ -25,6 +25,8 @@ class Job(Record):
     panel: Panel
     parts: tuple[Part, ...]
     """Those offered to the optimiser, and those of the fixed sensors."""
+    fixed_only: tuple[str, ...]
+    """Parts of which no more are to be placed."""
     measure: tuple[str, ...]
     fixed: tuple[FixedSensor, ...]
     max_channels: int | None

@@ -8,11 +8,21 @@ from typing import TypedDict
 from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
 from sensorplan.conditions import quantities as q
+from sensorplan.conditions.point import Point
+from sensorplan.layout.brief import Brief
 from sensorplan.layout.catalogue import Catalogue
-from sensorplan.layout.job import DEFAULT_CHANNELS, MOST_CHANNELS, MOST_CHANNELS_WITH_HISTORY, FixedSensor, Job
+from sensorplan.layout.job import (
+    DEFAULT_CHANNELS,
+    DEFAULT_TARGET_NMSE,
+    MOST_CHANNELS,
+    MOST_CHANNELS_WITH_HISTORY,
+    FixedSensor,
+    Job,
+)
+from sensorplan.layout.panel_options import PanelOptions, read_panel
 from sensorplan.layout.parts import Part
 from sensorplan.layout.positions import coordinates, position_table
-from sensorplan.layout.typed_units import Several, ToWallUnits
+from sensorplan.layout.typed_units import Several, ToWallUnits, listed, quantity_named, words
 
 MOST_PARTS_OFFERED = 8
 ARRAY_OPTIONS = ("noise", "background_noise", "history", "lookahead")
@@ -32,7 +42,53 @@ class DesignOptions(TypedDict, total=False):
     lookahead: str | None
 
 
-def read_limits(options: DesignOptions, *, has_target: bool) -> tuple[int | None, float | None]:
+def read_job(
+    points: tuple[Point, ...],
+    brief: Brief,
+    catalogue: Catalogue,
+    of_panel: PanelOptions,
+    options: DesignOptions,
+    *,
+    statistics: PathLike | None,
+    data: Sequence[PathLike],
+) -> Job:
+    wall = min((point.wall for point in points), key=lambda each: each.viscous_length_m)
+    panel = read_panel(of_panel, viscous_length=wall.viscous_length_m)
+    measure = {quantity_named(word, where="--measure") for word in words(options.get("measure"))} or set(brief.required)
+    if lacking := sorted(measure - set(brief.required)):
+        raise InputError(f"The analysis has no {' or '.join(lacking)}. Give --measure {','.join(brief.required)}.")
+    parts = catalogue.named(words(options.get("sensor"))) or catalogue.default_choice()
+    fixed, fixed_parts = (
+        _read_fixed(Path(path), catalogue, ToWallUnits(wall)) if (path := options.get("fixed")) else ([], [])
+    )
+    measure |= {name for part in fixed_parts for name in part.measures} & set(brief.required)
+    offered = {part.name for part in parts}
+    parts = list({part.name: part for part in parts + fixed_parts if measure & set(part.measures)}.values())
+    channels, cost = _read_limits(options, has_target=panel.target is not None or "panel" in of_panel)
+    job = Job(
+        points=points,
+        panel=panel,
+        parts=tuple(parts),
+        fixed_only=tuple(part.name for part in parts if part.name not in offered),
+        measure=tuple(name for name in brief.required if name in measure),
+        fixed=tuple(fixed),
+        max_channels=channels,
+        max_cost=cost,
+        target_nmse=q.share(options.get("target_nmse") or DEFAULT_TARGET_NMSE, option="--target-nmse"),
+        array_options={
+            name: listed(value) if name == "noise" else str(value)
+            for name, value in options.items()
+            if name in ARRAY_OPTIONS
+        },
+        height_plus=brief.model.card.height_plus,
+        statistics=None if statistics is None else str(statistics),
+        data=tuple(map(str, data)),
+    )
+    _check(job)
+    return job
+
+
+def _read_limits(options: DesignOptions, *, has_target: bool) -> tuple[int | None, float | None]:
     """The most channels and the most cost. An error target with a target region and no limit asks for the fewest."""
     channels, cost = (
         None if typed is None else q.positive_number(typed, option=option, example="64")
@@ -50,7 +106,7 @@ def read_limits(options: DesignOptions, *, has_target: bool) -> tuple[int | None
     return None if channels is None else int(channels), cost
 
 
-def read_fixed(path: Path, catalogue: Catalogue, units: ToWallUnits) -> tuple[list[FixedSensor], list[Part]]:
+def _read_fixed(path: Path, catalogue: Catalogue, units: ToWallUnits) -> tuple[list[FixedSensor], list[Part]]:
     """Sensors that are already there: a CSV like coordinates.csv, with the columns sensor, x_mm and z_mm."""
     assert units.wall is not None
     table = position_table(path)
@@ -69,7 +125,7 @@ def read_fixed(path: Path, catalogue: Catalogue, units: ToWallUnits) -> tuple[li
     return list(dict.fromkeys(sensors)), parts
 
 
-def check_job(job: Job) -> None:
+def _check(job: Job) -> None:
     if not job.parts:
         raise InputError(f"None of these sensors measures {' or '.join(job.measure)}. Change --sensor or --measure.")
     if len(job.parts) > MOST_PARTS_OFFERED:

@@ -1,6 +1,6 @@
 """Which candidate sites are still free for each part: on the panel, and clear of the packages already placed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import shapely
@@ -29,7 +29,16 @@ def package_at(part: Part, rotation: int) -> tuple[np.ndarray, np.ndarray]:
 class Room:
     """Sites are the ports' positions, on the grid `z` by `x` in the flow's frame, flattened."""
 
-    def __init__(self, parts: Sequence[Part], usable: shapely.Geometry, z: np.ndarray, x: np.ndarray) -> None:
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        usable: shapely.Geometry,
+        z: np.ndarray,
+        x: np.ndarray,
+        *,
+        withheld: Collection[str] = (),
+    ) -> None:
+        self.offered = [number for number, part in enumerate(parts) if part.name not in withheld]
         self._parts, self._z, self._x = parts, z, x
         self.ports = np.stack(np.meshgrid(x, z), axis=-1).reshape(-1, 2)
         shapely.prepare(usable)
@@ -43,7 +52,7 @@ class Room:
         self._obstacles = [{angle: mask.astype(np.int32) for angle, mask in each.items()} for each in self._outside]
 
     def free(self, part: int) -> NDArray[np.bool_]:
-        return np.any([count == 0 for count in self._obstacles[part].values()], axis=0)
+        return np.any([count == 0 for count in self._obstacles[part].values()], axis=0) & (part in self.offered)
 
     def choose(self, part: int, site: int) -> Choice | None:
         """The first rotation in which the part fits there."""

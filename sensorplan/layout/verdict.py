@@ -69,8 +69,8 @@ def judge(
     error = f"a mean NMSE of {nmse:.2f} over {region}"
     if nmse > target_nmse:
         reason = (
-            f"{pitch} No array of these sensors is useful here: the best found has {error}, against a target of "
-            f"{target_nmse:g}."
+            f"{pitch} No array of these sensors is useful here: the best found has {error}, where "
+            f"{target_nmse:g} is asked."
         )
         return Verdict("not feasible", reason, *common, _remedies(pitch_factor, required, room=False))
     if unknown := [f"the {', '.join(check.unknown)} of {check.part.name}" for check in used if check.unknown]:

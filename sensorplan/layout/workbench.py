@@ -57,7 +57,7 @@ class Workbench:
         self.target = _clipped(target, LARGEST_TARGET_PLUS * self._lengths[0])
         self._fixed_ports = [turned((each.x_m, each.z_m), -job.panel.flow_direction_deg) for each in job.fixed]
         self.x, self.z = self._grid(channels, candidates)
-        self.room = Room(job.parts, job.panel.in_flow_frame(job.panel.usable), self.z, self.x)
+        self.room = Room(job.parts, job.panel.in_flow_frame(job.panel.usable), self.z, self.x, withheld=job.fixed_only)
 
         kinds = self._arrays[0].kinds
         self.kinds = [

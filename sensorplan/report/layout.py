@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from sensorplan.common.wording import QUANTITIES, errors, rounded, si, si_pair, snapshots
-from sensorplan.layout.designer import Design
+from sensorplan.layout.design import Design
 from sensorplan.layout.requirements import Requirement
 from sensorplan.report import conditions
 from sensorplan.report.document import Block, Bullets, Notice, Paragraph, Table

@@ -10,12 +10,12 @@ import shapely
 from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
 from sensorplan.common.progress import Progress, silent
-from sensorplan.common.records import DataIdentity, Record, Result
+from sensorplan.common.records import DataIdentity, Result
 from sensorplan.common.toml_files import refuse_unknown
 from sensorplan.common.wording import si_pair
 from sensorplan.conditions.options import FlowOptions
 from sensorplan.conditions.point import Point
-from sensorplan.conditions.quantities import Typed, height_plus, share
+from sensorplan.conditions.quantities import Typed, height_plus
 from sensorplan.fields.dataset import DataPaths, listed_paths
 from sensorplan.importance.analysis import Analysis
 from sensorplan.layout import job_options
@@ -23,33 +23,26 @@ from sensorplan.layout.array_options import ArrayOptions, ArrayReader
 from sensorplan.layout.brief import Brief, make_brief, open_analysis
 from sensorplan.layout.catalogue import Catalogue
 from sensorplan.layout.checks import PartCheck, check_part
-from sensorplan.layout.designer import Design, Designer
-from sensorplan.layout.job import DEFAULT_TARGET_NMSE, Job
+from sensorplan.layout.design import Design
+from sensorplan.layout.designer import Designer
+from sensorplan.layout.handover import Acquisition, assumptions, fit_for_manufacture, plan_acquisition
+from sensorplan.layout.job import Job
 from sensorplan.layout.lattice import IdealLattice, ideal_lattice
-from sensorplan.layout.panel_options import PanelOptions, read_panel
+from sensorplan.layout.panel_options import PanelOptions
 from sensorplan.layout.parts import Part
 from sensorplan.layout.placed import Sensor
 from sensorplan.layout.requirements import PaperComparison, compare_with_paper
 from sensorplan.layout.rules import RuleOptions, read_rules
 from sensorplan.layout.transfer import is_extrapolation, transfer_notes
-from sensorplan.layout.typed_units import ToWallUnits, listed, quantity_named, words
+from sensorplan.layout.typed_units import ToWallUnits, listed
 from sensorplan.layout.verdict import VerdictName, judge
+from sensorplan.sensing.box import Box
 from sensorplan.workflows.conditions import conditions
 from sensorplan.workflows.held_out import open_held_out
-
-SAMPLE_BITS = 24
-_BLIND = 0.95
 
 
 class LayoutOptions(FlowOptions, RuleOptions, PanelOptions, job_options.DesignOptions, total=False):
     pass
-
-
-class Acquisition(Record):
-    channels: int
-    sample_rate_hz: float
-    bits: int
-    bytes_per_s: float
 
 
 class LayoutResult(Point, Brief, Result):
@@ -120,8 +113,14 @@ def layout(
     brief = make_brief(open_analysis(analysis, height_plus(height)), points, read_rules(among(RuleOptions)))
     of_design = cast(job_options.DesignOptions, among(job_options.DesignOptions))
     catalogue = Catalogue(listed(of_design.get("catalogue")))
-    job = _job(
-        points, brief, catalogue, cast(PanelOptions, among(PanelOptions)), of_design, statistics=statistics, data=data
+    job = job_options.read_job(
+        points,
+        brief,
+        catalogue,
+        cast(PanelOptions, among(PanelOptions)),
+        of_design,
+        statistics=statistics,
+        data=listed_paths(data),
     )
     typed = {
         name: listed(value) if isinstance(value, list | tuple) else str(value)
@@ -129,50 +128,6 @@ def layout(
         if not isinstance(value, Analysis)
     }
     return _run(job, brief, list(catalogue.parts.values()), typed, progress)
-
-
-def _job(
-    points: tuple[Point, ...],
-    brief: Brief,
-    catalogue: Catalogue,
-    of_panel: PanelOptions,
-    options: job_options.DesignOptions,
-    *,
-    statistics: PathLike | None,
-    data: DataPaths | None,
-) -> Job:
-    wall = min((point.wall for point in points), key=lambda each: each.viscous_length_m)
-    panel = read_panel(of_panel, viscous_length=wall.viscous_length_m)
-    measure = {quantity_named(word, where="--measure") for word in words(options.get("measure"))} or set(brief.required)
-    if lacking := sorted(measure - set(brief.required)):
-        raise InputError(f"The analysis has no {' or '.join(lacking)}. Give --measure {','.join(brief.required)}.")
-    parts = catalogue.named(words(options.get("sensor"))) or catalogue.default_choice()
-    fixed, fixed_parts = (
-        job_options.read_fixed(Path(path), catalogue, ToWallUnits(wall)) if (path := options.get("fixed")) else ([], [])
-    )
-    measure |= {name for part in fixed_parts for name in part.measures} & set(brief.required)
-    parts = list({part.name: part for part in parts + fixed_parts if measure & set(part.measures)}.values())
-    channels, cost = job_options.read_limits(options, has_target=panel.target is not None or "panel" in of_panel)
-    job = Job(
-        points=points,
-        panel=panel,
-        parts=tuple(parts),
-        measure=tuple(name for name in brief.required if name in measure),
-        fixed=tuple(fixed),
-        max_channels=channels,
-        max_cost=cost,
-        target_nmse=share(options.get("target_nmse") or DEFAULT_TARGET_NMSE, option="--target-nmse"),
-        array_options={
-            name: listed(value) if name == "noise" else str(value)
-            for name, value in options.items()
-            if name in job_options.ARRAY_OPTIONS
-        },
-        height_plus=brief.model.card.height_plus,
-        statistics=None if statistics is None else str(statistics),
-        data=tuple(map(str, listed_paths(data))),
-    )
-    job_options.check_job(job)
-    return job
 
 
 def _run(
@@ -204,18 +159,8 @@ def _run(
     scorer = held_out.scorer(
         [reader(point).template([]).lags for point in job.points], snapshots=None, dense=False, device="cpu"
     )
-    finest = job.finest_point
-    largest = scorer.frames.box.size[::-1] / 2 * finest.wall.viscous_length_m
-    kept = {sensor.part for sensor in job.fixed}
-    placeable = tuple(
-        part
-        for part in job.parts
-        if part.name in kept
-        or (checks[part.name].verdict != "unusable" and all((part.sensing_size_m or (0, 0)) <= largest))
-    )
-    found = (
-        Designer(job.model_copy(update={"parts": placeable}), scorer, reader, progress).design() if placeable else None
-    )
+    finest, placeable = job.finest_point, _placeable(job, checks, scorer.frames.box)
+    found = Designer(placeable, scorer, reader, progress).design() if placeable.parts else None
     design, sensors = found or (None, ())
     point = job.points[design.worst_point] if design else finest
     outcome = design.outcomes[design.worst_point] if design else None
@@ -237,7 +182,7 @@ def _run(
         *(note for each in job.points for note in each.notes),
         *transfer_notes(re_tau=fastest, known_re_tau=known_re_tau),
     ]
-    notes += [*_notes(job, brief, used, options), *(note for note in held_out.notes if job.data)]
+    notes += [*assumptions(job, brief, used, options), *(note for note in held_out.notes if job.data)]
     return LayoutResult(
         **dict(point) | dict(brief) | {"notes": tuple(dict.fromkeys(notes))},
         options=dict(options),
@@ -248,12 +193,12 @@ def _run(
         remedies=tuple(verdict.remedies),
         expected_nmse=outcome.nmse["refined"] if outcome else None,
         extrapolated=is_extrapolation(re_tau=fastest, data_re_tau=known_re_tau),
-        for_manufacture=_for_manufacture(design, used),
+        for_manufacture=fit_for_manufacture(design, used),
         height_plus=job.height_plus,
         height_m=job.height_plus * point.wall.viscous_length_m,
         paper=compare_with_paper(finest.wall),
         checks=tuple(checks.values()),
-        acquisition=_acquisition(job, brief, design, used, held_out.statistics.header.interval_plus)
+        acquisition=plan_acquisition(job, brief, design, used, held_out.statistics.header.interval_plus)
         if design
         else None,
         scored_on=held_out.feed.dataset.identity(scorer.targets),
@@ -264,42 +209,13 @@ def _run(
     )
 
 
-def _for_manufacture(design: Design | None, used: Sequence[PartCheck]) -> bool:
-    """Real parts of known size and rating, which see something of even the smallest target."""
-    if design is None or (design.target_chosen and (design.outcomes[design.worst_point].mean("refined") or 1) > _BLIND):
-        return False
-    return all(not each.part.ideal and each.part.package_m and each.verdict != "unusable" for each in used)
-
-
-def _acquisition(job: Job, brief: Brief, design: Design, used: Sequence[PartCheck], interval: float) -> Acquisition:
-    """Fast enough for the flow or for the sensors, whichever is slower, and for every sample of the history."""
-    needed = max(each.bandwidth_hz for each in brief.required.values())
-    rate = brief.rules.oversampling * min(needed, max(each.part.upper_corner_hz or math.inf for each in used))
-    if job.uses_time:
-        rate = max(rate, *(1 / (interval * point.wall.viscous_time_s) for point in job.points))
-    return Acquisition(
-        channels=design.channels,
-        sample_rate_hz=rate,
-        bits=SAMPLE_BITS,
-        bytes_per_s=design.channels * rate * SAMPLE_BITS / 8,
-    )
-
-
-def _notes(job: Job, brief: Brief, used: Sequence[PartCheck], options: Mapping[str, Any]) -> list[str]:
-    notes = []
-    if generic := [each.part.name for each in used if each.part.generic]:
-        notes.append(
-            f"The figures of {', '.join(generic)} are assumptions for the class. Check them against a data sheet."
-        )
-    assumed = [f"the panel {job.panel.description}"] * ("panel" not in options)
-    assumed += [f"{job.max_channels} channels"] * (job.max_channels is not None and "max_channels" not in options)
-    if assumed:
-        notes.append(f"Assumed, for want of --panel or --max-channels: {' and '.join(assumed)}.")
-    if any(point.wall.re_tau is None for point in job.points):
-        notes.append(
-            f"With no speed and size, signal levels are those of Re_tau = {brief.data.re_tau:.0f}. Bandwidths and "
-            "pressures rest on the fluid's properties listed under the inputs; the lengths do not."
-        )
-    elif any(job.height_plus > 0.5 * (point.wall.re_tau or 0) for point in job.points):
-        notes.append("The estimated plane lies in the outer half of this flow, where the DNS is no guide.")
-    return notes
+def _placeable(job: Job, checks: Mapping[str, PartCheck], box: Box) -> Job:
+    """The job with the parts that are rated for the flow and small enough to score. Fixed ones stay regardless."""
+    largest, fixed = box.size[::-1] / 2 * job.finest_point.wall.viscous_length_m, {each.part for each in job.fixed}
+    barred = {
+        part.name
+        for part in job.parts
+        if checks[part.name].verdict == "unusable" or any((part.sensing_size_m or (0, 0)) > largest)
+    }
+    parts = tuple(part for part in job.parts if part.name not in barred - fixed)
+    return job.model_copy(update={"parts": parts, "fixed_only": (*job.fixed_only, *sorted(barred & fixed))})

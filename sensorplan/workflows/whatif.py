@@ -7,14 +7,12 @@ from typing import Any, Unpack, cast
 
 from sensorplan.common import bundled
 from sensorplan.common.devices import Device
-from sensorplan.common.errors import InputError
-from sensorplan.common.files import PathLike, refuse_overwrite
+from sensorplan.common.files import PathLike
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import DataIdentity, Record, Result
 from sensorplan.conditions.options import FlowOptions
 from sensorplan.conditions.point import Point, resolve
 from sensorplan.conditions.quantities import Typed, height_plus, share
-from sensorplan.conditions.scales import WallScales
 from sensorplan.estimator.card import ModelIdentity
 from sensorplan.fields.dataset import DataPaths
 from sensorplan.fields.grid import Grid
@@ -27,11 +25,10 @@ from sensorplan.layout.stored import StoredLayout
 from sensorplan.layout.transfer import at_reynolds, is_extrapolation, transfer_notes
 from sensorplan.layout.typed_units import ToWallUnits, listed
 from sensorplan.sensing.array import Array, Lattice
-from sensorplan.sensing.array_card import Units
 from sensorplan.sensing.outcome import Case, Comparison
-from sensorplan.sensing.scorer import Scorer
 from sensorplan.sensing.sweep import sparsest_lattice, standard_sweep
 from sensorplan.workflows.held_out import HeldOut, open_held_out
+from sensorplan.workflows.whatif_export import check_export, export_case
 
 _SEARCH_STEPS = 20
 _MISFIT = 0.15
@@ -121,7 +118,7 @@ def whatif(
     for array in asked:
         scorer.plan(array)  # any refusal comes before the work
     if export is not None:
-        _check_export(Path(export), asked, scorer, force=force)
+        check_export(Path(export), asked, scorer, force=force)
 
     importance = _importance(analysis, held_out, bundled_statistics=statistics is None) if sweeping else None
     series = [("asked", array) for array in asked]
@@ -136,7 +133,7 @@ def whatif(
         series = [_search(template, cases, target or 0)]
     scored = [cases.case(name, array) for name, array in series]
     if export is not None:
-        _export(Path(export), asked[0], scored[0], scorer, wall)
+        export_case(Path(export), asked[0], scored[0], scorer, wall)
 
     card = held_out.statistics.card
     errors = [case.mean("refined") for case in scored]
@@ -225,30 +222,3 @@ def _misfit(cases: list[Case], held_out: HeldOut) -> list[str]:
                 "longer."
             ]
     return []
-
-
-def _check_export(path: Path, asked: list[Array], scorer: Scorer, *, force: bool) -> None:
-    if path.suffix.lower() != ".onnx":
-        raise InputError(f"--export is {path}. Give the name of an .onnx file.")
-    refuse_overwrite(path, force=force, option="--export")
-    if len(asked) != 1 or not (plan := scorer.plan(asked[0])).whole or plan.notes:
-        half = scorer.frames.box.size / 2
-        raise InputError(
-            "--export needs one finite array (--pitch with --count, or --positions) that is scored whole: no finer "
-            f"than the grid, within {half[1]:.0f} x {half[0]:.0f} wall units and the limit on channels. Export a "
-            "larger one in parts."
-        )
-
-
-def _export(path: Path, array: Array, case: Case, scorer: Scorer, wall: WallScales | None) -> None:
-    from sensorplan.sensing.array_model import export_array  # onnx is slow to import
-
-    units = (
-        Units()
-        if wall is None
-        else Units(system="Pa, m, s", stress=wall.tau_w_pa, length=wall.viscous_length_m, time=wall.viscous_time_s)
-    )
-    (window,) = scorer.plan(array).windows
-    export_array(
-        path, array, window, scorer.statistics, scorer.frames.box, units=units, nmse=case.nmse["refined"] or {}
-    )
