@@ -8,7 +8,7 @@ from sensorplan.common.toml_files import refuse_unknown
 from sensorplan.conditions.options import OPTION_NAMES
 
 MOST_POINTS = 50
-_LABELS = ("name", "point", "id")
+_LABELS = ("name", "point", "run", "id")
 _REMARKS = ("note", "notes", "comment")
 _COLUMNS = (*OPTION_NAMES, *_LABELS, *_REMARKS, "condition")
 
@@ -17,7 +17,7 @@ def read_matrix(path: Path) -> dict[str, dict[str, str]]:
     """Each point's options by its name. A unit stands in the cell, or in brackets after the column's name."""
     table = read_table(
         path,
-        is_header=lambda names: sum(split_unit(name)[0] in _COLUMNS for name in names) * 2 > sum(map(bool, names)),
+        is_header=lambda names: any(split_unit(name)[0] in (*OPTION_NAMES, "condition") for name in names),
         expected="flow options, such as name, speed [m/s], x [m]",
     )
     if len(table.rows) > MOST_POINTS:

@@ -131,7 +131,7 @@ def share(typed: Typed, *, option: str) -> float:
     """A fraction, typed as 20% or 0.2."""
     number = plain_number(typed, option=option, example="20%", suffix="%") / (100 if "%" in str(typed) else 1)
     if not 0 <= number <= 1:
-        raise InputError(f"{option} is {typed!r}. Give 0% to 100%, with the percent sign.")
+        raise InputError(f"{option} is {typed!r}. Give 0 to 1, or a percentage with its percent sign.")
     return number
 
 

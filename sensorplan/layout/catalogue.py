@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
 from sensorplan.common.tables import read_table, split_unit
@@ -19,7 +21,7 @@ from sensorplan.layout.typed_units import corners, quantity_named
 _BUILT_IN = Path(__file__).with_name("catalogue.toml")
 _KEYS = (
     *("name", "measures", "media", "sensing_size", "package", "port_offset", "hole", "clearance", "side", "footprint"),
-    *("bandwidth", "noise", "range", "cost", "generic", "one_piece", "source"),
+    *("bandwidth", "noise", "range", "cost", "generic", "one_piece", "source", "note", "notes"),
 )
 _STRESS = q.Kind("pressure or stress", "Pa", "0.5 Pa or 94 dB", 1e-12, 1e9)
 _OFFSET = q.Kind("length", "m", "0 x -0.77 mm", -1, 1)
@@ -49,7 +51,7 @@ class Catalogue:
 
     def one(self, name: str) -> Part:
         known = {part.name.lower(): part for group in (self.parts.values(), *_notional().values()) for part in group}
-        refuse_unknown([name.lower()], known, where="", what="sensor in the catalogue")
+        refuse_unknown([name.lower()], known, where="", what="sensor in the catalogue or a --catalogue file")
         return known[name.lower()]
 
     def default_choice(self) -> list[Part]:
@@ -81,8 +83,10 @@ def _notional() -> dict[str, list[Part]]:
 def _read(path: Path) -> list[Part]:
     parts = [_part(row, path) for row in _rows(path)]
     names = [part.name.lower() for part in parts]
-    if not 0 < len(set(names)) == len(names) <= _MOST_PARTS:
-        raise InputError(f"{path} must hold 1 to {_MOST_PARTS} sensors, each with a name of its own. Mend it.")
+    if not 0 < len(names) <= _MOST_PARTS:
+        raise InputError(f"{path} holds {len(names)} sensors. Give 1 to {_MOST_PARTS}.")
+    if twice := [part.name for part in parts if names.count(part.name.lower()) > 1]:
+        raise InputError(f"{path} has two sensors named {twice[0]}. Rename one.")
     return parts
 
 
@@ -136,9 +140,10 @@ def _part(row: Mapping[str, Any], path: Path) -> Part:
     }
     figures |= {key: choices(key, ("true", "false")) == ("true",) for key in ("generic", "one_piece") if key in text}
     if "port_offset" in text:
-        figures["port_offset_m"] = offset = pair("port_offset", _OFFSET)
-        if any(abs(shift) > side / 2 for shift, side in zip(offset, figures.get("package_m", (0, 0)), strict=True)):
-            raise InputError(f"{where}port_offset lies outside the package. Measure it from the package's centre.")
+        if not re.search(q.TIMES, text["port_offset"]):
+            raise InputError(f'{where}port_offset needs both x and z, such as "0 x -0.77 mm".')
+        figures["port_offset_m"] = pair("port_offset", _OFFSET)
+    _check_fit(figures, where)
     if "side" in text:
         figures["side"] = choices("side", ("flow", "dry"))[0]
     if "bandwidth" in text:
@@ -160,11 +165,26 @@ def _part(row: Mapping[str, Any], path: Path) -> Part:
     return Part(**figures, source=text.get("source", path.name))
 
 
+def _check_fit(figures: Mapping[str, Any], where: str) -> None:
+    """Packages keep apart, so whatever lies within them does too."""
+    offset, package = np.abs(figures.get("port_offset_m", (0, 0))), figures.get("package_m")
+    if package is None and offset.any():
+        raise InputError(f"{where}port_offset needs the package, from whose centre it is measured. Add that.")
+    for key, size in (
+        ("port_offset", 0),
+        ("hole", figures.get("hole_m", 0)),
+        ("sensing_size", figures.get("sensing_size_m", 0)),
+    ):
+        if package and np.any(2 * offset + size > np.multiply(package, 1.001)):
+            raise InputError(f"{where}{key} reaches outside the package. Give a package that covers it.")
+
+
 def _in_decibels(typed: str) -> bool:
-    return typed.lower().replace(" ", "").endswith(("db", "dbspl"))
+    return typed.lower().replace(" ", "").endswith(("db", "dbspl", "dba", "db(a)"))
 
 
 def _stress(typed: str, option: str) -> float:
+    typed = typed.removeprefix("\N{PLUS-MINUS SIGN}").removeprefix("+/-")
     if _in_decibels(typed):
         return _REFERENCE_PRESSURE * 10 ** (min(split_number(typed, option=option, example="94 dB")[0], 300) / 20)
     return q.quantity(typed, _STRESS, option=option)

@@ -58,9 +58,10 @@ class Designer:
         worst = max(range(len(outcomes)), key=lambda point: outcomes[point].mean("refined") or 1)
         parts = [job.parts[each.choice.part] for each in ranking]
         error_map, panel_nmse = self._error_map(bench)
+        drawn = (target if chosen else job.panel.from_flow_frame(target)).bounds
         design = Design(
             target=exact_wkt(job.panel.from_flow_frame(target)),
-            target_size_m=tuple(np.subtract(target.bounds[2:], target.bounds[:2])),
+            target_size_m=tuple(np.subtract(drawn[2:], drawn[:2])),
             target_chosen=chosen,
             candidates=bench.room.ports.shape[0] * len(job.parts),
             channels=sum(len(part.measures) for part in parts),
@@ -193,17 +194,20 @@ class Designer:
     def _sensors(self, bench: Workbench, ranking: Sequence[Ranked]) -> list[Sensor]:
         """With wall units for the first governing flow."""
         sensors, direction, channel = [], self.job.panel.flow_direction_deg, 0
-        for number, (choice, _, loss) in enumerate(ranking, 1):
+        own = {choice: each.reference for choice, each in zip(bench.placement.fixed, self.job.fixed, strict=True)}
+        unused = (f"S{number}" for number in count(1) if f"S{number}" not in map(str.upper, own.values()))
+        for choice, _, loss in ranking:
+            reference = own.get(choice) or next(unused)
             part, port = self.job.parts[choice.part], bench.room.ports[choice.site]
             centres = turned(np.array([port, port + package_at(part, choice.rotation)[0]]), direction)
             figures = [*centres.ravel(), *(port / bench.flows[0].wall.viscous_length_m)]
             package = dict(zip(("x_m", "z_m", "package_x_m", "package_z_m", "x_plus", "z_plus"), figures, strict=True))
-            package |= {"sensor": part.name, "reference": f"S{number}", "fixed": choice in bench.placement.fixed}
+            package |= {"sensor": part.name, "reference": reference, "fixed": choice in bench.placement.fixed}
             package |= {"rotation_deg": (choice.rotation + direction) % 360, "loss_if_failed": loss}
             for name in part.measures:
                 channel += 1
                 if name in self.job.measure:
-                    label = f"S{number}" + f"-{name}" * (len(part.measures) > 1)
+                    label = reference + f"-{name}" * (len(part.measures) > 1)
                     sensors.append(Sensor(id=label, quantity=name, channel=channel, **package))
         return sensors
 

@@ -43,7 +43,7 @@ def plan_acquisition(job: Job, brief: Brief, design: Design, used: Sequence[Part
 
 
 def assumptions(job: Job, brief: Brief, used: Sequence[PartCheck], options: Mapping[str, Any]) -> list[str]:
-    notes = []
+    notes = [job.panel.as_read] * ("panel" in options)
     if generic := [each.part.name for each in used if each.part.generic]:
         notes.append(
             f"The figures of {', '.join(generic)} are assumptions for the class. Check them against a data sheet."

@@ -15,6 +15,7 @@ class FixedSensor(Record):
     """Its port, in the panel's frame."""
 
     part: str
+    reference: str = ""
     x_m: float
     z_m: float
     rotation_deg: float | None = None

@@ -42,7 +42,7 @@ class LatticeSearch:
     ) -> tuple[Pattern, list[Choice]] | None:
         """Every part alone, and mixes of those most used in `favoured`; then the leader at more aspect ratios."""
         common = [part for part, _ in Counter(choice.part for choice in favoured).most_common(3)]
-        mixes = [(part,) for part in range(len(self._parts))]
+        mixes: list[tuple[int, ...]] = [(part,) for part in range(len(self._parts))]
         mixes += [mix for size in (2, 3) for mix in combinations(sorted(common), size)]
         mixes = [mix for mix in mixes if self._cells(mix) and set(mix) <= set(self._room.offered)]
         scored: dict[Pattern, tuple[float, list[Choice]]] = {}

@@ -39,6 +39,18 @@ class Panel(Record):
         )
         return inner.difference(shapely.from_wkt(self.keep_outs))
 
+    @property
+    def as_read(self) -> str:
+        """For the user to check against the drawing."""
+        outline, keep_outs = shapely.from_wkt(self.outline), shapely.from_wkt(self.keep_outs)
+        left, top, right, bottom = (1e3 * each for each in outline.bounds)
+        holes = shapely.get_num_interior_rings(shapely.get_parts(outline)).sum()
+        return (
+            f"The panel was read as x = {left:z.5g} to {right:z.5g} mm and z = {top:z.5g} to {bottom:z.5g} mm; holes: "
+            f"{holes}; keep-outs: {0 if keep_outs.is_empty else shapely.get_num_geometries(keep_outs)}; margin: "
+            f"{1e3 * self.margin_m:g} mm."
+        )
+
     def in_flow_frame(self, shape: shapely.Geometry | str) -> shapely.Geometry:
         shape = shapely.from_wkt(shape) if isinstance(shape, str) else shape
         return shapely.transform(shape, lambda points: turned(points, -self.flow_direction_deg))

@@ -61,7 +61,7 @@ def read_panel(options: PanelOptions, *, viscous_length: float) -> Panel:
         draft.margin = lengths.size(margin, option="--margin", allow_zero=True)
     if (angle := options.get("flow_direction")) is not None:
         draft.flow_direction = _angle(angle, option="--flow-direction")
-    centre, keep_outs = centre_of(draft.outline), options.get("keep_out") or ()
+    centre, keep_outs = centre_of(_filled(draft.outline)), options.get("keep_out") or ()
     for region in [keep_outs] if isinstance(keep_outs, str) else keep_outs:
         draft.keep_outs.append(lengths.region(region, option="--keep-out", centre=centre, barred=True))
     if target := options.get("target"):
@@ -77,9 +77,29 @@ def centre_of(shape: shapely.Geometry) -> tuple[float, float]:
     return shapely.maximum_inscribed_circle(shape).coords[0]
 
 
+def _filled(shape: shapely.Geometry) -> shapely.Geometry:
+    return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(shape))))
+
+
+def _refuse_off_panel(shapes: Sequence[shapely.Geometry], draft: _Draft, what: str) -> None:
+    """It is then most likely a slip of sign, and the place that was meant would go unprotected."""
+    for shape in shapes:
+        if not shape.intersection(_filled(draft.outline)).area:
+            (x, z), (left, top, right, bottom) = (
+                1e3 * np.array(shape.centroid.coords[0]),
+                1e3 * np.array(draft.outline.bounds),
+            )
+            raise InputError(
+                f"The {what} at x = {x:z.4g}, z = {z:z.4g} mm lies off the panel, which spans x = {left:z.4g} to "
+                f"{right:z.4g} and z = {top:z.4g} to {bottom:z.4g} mm. Check its position; a drawing's y is -z."
+            )
+
+
 def _finished(draft: _Draft) -> Panel:
+    _refuse_off_panel(draft.keep_outs, draft, "keep-out")
+    _refuse_off_panel([] if draft.target is None else [draft.target], draft, "target")
     if draft.target is not None and not draft.target.intersection(draft.outline).area:
-        raise InputError(f"The target lies off the panel. Give its centre from the datum, {draft.datum}.")
+        raise InputError("The target lies within a hole. Move it, or make it larger.")
     panel = Panel(
         description=draft.description,
         datum=draft.datum,
@@ -201,6 +221,8 @@ def _from_toml(path: Path, lengths: _Lengths, unit: str | None) -> _Draft:
                 where=f"{where}: ",
                 what="key of a shape",
             )
+            if isinstance(each, dict) and not {"centre", "center", "corner", "outline"} & set(each):
+                raise InputError(f"{where} has no position. Add centre = [x, z].")
             found.append(lengths.shape(each, where=where, barred=key != "target"))
         return found
 
@@ -213,7 +235,8 @@ def _from_toml(path: Path, lengths: _Lengths, unit: str | None) -> _Draft:
             path.name, "the file's origin", lengths.shape(table, where=f"The panel in {path}", barred=False), []
         )
     draft.description = str(table.get("name", path.name))
-    draft.outline = draft.outline.difference(shapely.union_all(shapes("hole")))
+    _refuse_off_panel(holes := shapes("hole"), draft, "hole")
+    draft.outline = draft.outline.difference(shapely.union_all(holes))
     if draft.outline.is_empty:
         raise InputError(f"The holes in {path} leave nothing of the panel. Check their sizes.")
     draft.keep_outs += shapes("keep_out")

@@ -43,7 +43,8 @@ class Part(Record):
     @property
     def footprint_m(self) -> tuple[float, float]:
         """The package or, where that is unknown, the least it could be."""
-        return self.package_m or self.sensing_size_m or (0.0, 0.0)
+        x, z = self.package_m or (max(side, self.hole_m or 0) for side in self.sensing_size_m or (0.0, 0.0))
+        return x, z
 
     def response(self, wall: WallScales, *, rms_plus: float) -> Response:
         """An unknown size or bandwidth is taken as ideal, and an unknown noise as the default."""

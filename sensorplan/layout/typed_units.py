@@ -82,7 +82,9 @@ def quantity_named(typed: str, *, where: str) -> str:
 
 def corners(typed: str, frequency: Callable[[str], float], option: str) -> tuple[float | None, float]:
     """A band such as 700Hz..20kHz, or its upper corner alone."""
-    *lower, upper = map(frequency, re.split(r"\.\.|\bto\b", typed, maxsplit=1))
+    *first, last = re.split(r"\.\.|\bto\b|\s[-\u2013]\s", typed, maxsplit=1)
+    unit = split_number(last, option=option, example="700Hz..20kHz")[1]
+    *lower, upper = map(frequency, [*(each.strip() + unit * each.strip()[-1:].isdigit() for each in first), last])
     if lower and lower[0] >= upper:
         raise InputError(f"{option} is {typed!r}. Give the lower corner first, as in 700Hz..20kHz.")
     return lower[0] if lower else None, upper

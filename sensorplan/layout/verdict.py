@@ -50,16 +50,19 @@ def judge(
             "not feasible", f"No array can be built: {worst.part.name} {cause}.", worst.binding, worst.factor, remedies
         )
 
-    shortfall, pitch_factor = _shortfall(usable, required)
+    shortfall, pitch_factor = _shortfall(used or usable, required)
     met = shortfall.factor <= 1
-    pitch = (
-        "The paper's pitch can be built."
-        if pitch_factor <= 1
-        else f"The paper's pitch cannot be built: the packages are {rounded(pitch_factor, 2)} times too large."
-    )
+    if pitch_factor > 1:
+        pitch = (
+            f"The paper's pitch cannot be built with these parts: they are {rounded(pitch_factor, 2)} times too large."
+        )
+    elif any("package" in check.unknown for check in used or usable):
+        pitch = "Whether the paper's pitch can be built is unknown."
+    else:
+        pitch = "The paper's pitch can be built with these parts."
     if not met:
         pitch += (
-            f" With the best mix of parts, the binding constraint is the {shortfall.item} of {shortfall.who}, which "
+            f" The binding constraint is the {shortfall.item} of {shortfall.who}, which "
             f"misses by a factor of {rounded(shortfall.factor, 2)}."
         )
     common = (shortfall.item, shortfall.factor)
@@ -114,7 +117,7 @@ def _remedies(pitch_factor: float, required: Mapping[str, Requirement], *, room:
     remedies = [
         "A larger panel, a smaller margin or fewer keep-outs."
         if room
-        else "A smaller --target, more channels, or --history."
+        else "A smaller --target, more channels, or more --history."
     ]
     if pitch_factor > 1:
         remedies += [

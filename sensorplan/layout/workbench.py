@@ -175,11 +175,13 @@ class Workbench:
                 choice = Choice(part, site, round(sensor.rotation_deg - self.job.panel.flow_direction_deg) % 360)
                 if choice.rotation not in rotations(self.job.parts[part]):
                     raise InputError(
-                        f"{where} is turned by {choice.rotation} degrees to the flow. Leave its rotation out."
+                        f"{where} is turned by {choice.rotation} degrees to the flow, which is not modelled. Check "
+                        "--flow-direction."
                     )
             if choice is None or not self.room.admits(choice):
                 raise InputError(
-                    f"{where} is off the panel, in a keep-out or on another sensor. Check its position and the datum."
+                    f"{where} is off the panel, in its margin or a keep-out, or on another sensor. Check its position "
+                    "and the datum."
                 )
             self.room.mark(choice, +1)
             choices.append(choice)

@@ -60,12 +60,13 @@ def coordinates_csv(result: LayoutResult, *, ideal: bool = False) -> str:
             s.z_plus,
             s.rotation_deg,
             s.channel,
+            int(s.fixed),
             *about,
             text.frame(result, ideal=ideal),
         ]
 
     header = (
-        "id quantity sensor x_mm z_mm package_x_mm package_z_mm x_plus z_plus rotation_deg channel "
+        "id quantity sensor x_mm z_mm package_x_mm package_z_mm x_plus z_plus rotation_deg channel fixed "
         "flow_direction_deg status frame"
     )
     return _csv(header.split(), map(row, result.ideal.sensors if ideal else result.sensors))
@@ -111,10 +112,12 @@ def parts_csv(result: LayoutResult) -> str:
                     _mm(part.hole_m),
                     *acquisition,
                     part.source,
+                    text.status(result),
                 ]
             )
     header = (
-        "sensor measures count cost side hole_mm channels sample_rate_hz bits bytes_per_s range_pa noise_rms_pa source"
+        "sensor measures count cost side hole_mm channels sample_rate_hz bits bytes_per_s range_pa noise_rms_pa "
+        "source status"
     )
     return _csv(header.split(), rows)
 
@@ -186,13 +189,16 @@ def svg(result: LayoutResult) -> str:
         parent = group(layer, stroke=_SVG_COLOURS[layer])
         for line in lines:
             ElementTree.SubElement(parent, "polygon", points=points(line))
-    ports = group("PORTS", fill="black")
+    ports, labels = group("PORTS", fill="black"), group("LABELS", fill="#555555")
     for each in placed:
         radius = (each.hole or np.ptp(each.corners, axis=0).min() / 5) / 2
         circle = ElementTree.SubElement(
             ports, "circle", id=each.reference, cx=f"{each.port[0]:.5f}", cy=f"{each.port[1]:.5f}", r=f"{radius:.4f}"
         )
         ElementTree.SubElement(circle, "title").text = printable(f"{each.reference}: {each.part}")
+        height, (left, top) = np.ptp(each.corners, axis=0).min() / 3.5, each.corners.min(axis=0)
+        place = {"x": f"{left + height / 4:.4f}", "y": f"{top + height:.4f}", "font-size": f"{height:.4f}"}
+        ElementTree.SubElement(labels, "text", place).text = printable(each.reference)
     notes = group("NOTES", stroke="black")
     ElementTree.SubElement(notes, "polyline", points=points(flow_arrow(result, low, high)))
     ElementTree.SubElement(notes, "path", d=f"M{-size:.4f},0H{size:.4f}M0,{-size:.4f}V{size:.4f}")

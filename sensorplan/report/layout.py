@@ -53,6 +53,7 @@ def array_facts(result: LayoutResult) -> Iterator[str]:
     if design is None or acquisition is None or result.expected_nmse is None:
         yield f"The coordinates are {NOT_FOR_MANUFACTURE}. {ideal_statement(result)}"
         return
+    limited = acquisition.sample_rate_hz < 0.99 * max(each.sample_rate_hz for each in result.required.values())
     packages = list({sensor.reference: sensor.sensor for sensor in result.sensors}.values())
     parts = ", ".join(f"{packages.count(name)} {name}" for name in dict.fromkeys(packages))
     cost = f", at a cost of {design.cost:g}" if design.cost and result.job.max_cost else ""
@@ -63,13 +64,15 @@ def array_facts(result: LayoutResult) -> Iterator[str]:
     yield (
         f"{acquisition.channels} channels at {si(acquisition.sample_rate_hz, 'Hz')}: "
         f"{si(acquisition.bytes_per_s, 'B/s', 2)} at {acquisition.bits} bits."
+        + " The sensors' bandwidth allows no use of the faster rate that the flow asks for."
+        * limited
     )
     chosen = (
         ", the largest that meets the error target" if design.target_chosen and result.verdict != "not feasible" else ""
     )
     half = (design.outcomes[design.worst_point].half_interval["refined"] or {}).get("mean")
     yield (
-        f"Expected NMSE {si(result.height_m, 'm', 2)} above a target of "
+        f"Expected NMSE of velocity {si(result.height_m, 'm', 2)} up, over a region of "
         f"{si_pair(*design.target_size_m, 'm', 2)}{chosen}: {errors(result.expected_nmse)}"
         + (f" +- {half:.3f}" if half else "")
         + f". From {snapshots(result.scored_on.snapshots)} of held-out DNS at Re_tau = {result.scored_on.re_tau:g}"

@@ -41,7 +41,10 @@ def document(result: LayoutResult) -> Document:
         *provenance(result, data=result.data, model=result.model),
     ]
     return Document(
-        "Wall sensor layout", f"Condition: {result.condition}. Panel: {result.job.panel.description}", blocks
+        "Wall sensor layout",
+        f"{'Condition' if len(result.job.points) == 1 else 'Worst point'}: {result.condition}. Panel: "
+        f"{result.job.panel.description}",
+        blocks,
     )
 
 

@@ -17,6 +17,7 @@ _REGIONS = {
     "KEEP_OUT": {"facecolors": "#00000022", "edgecolors": "#555555", "label": "keep-out"},
     "TARGET": {"facecolors": "none", "edgecolors": "#CC79A7", "linestyles": "--", "label": "target"},
 }
+_MOST_LABELS = 40
 _PART_STYLES = list(
     zip(
         ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#000000", "#777777"),
@@ -53,14 +54,14 @@ def _draw_array(axes: Axes, result: LayoutResult, *, filled: bool = True) -> Non
 def _frame(axes: Axes, points: np.ndarray, aspect: float, title: str, direction: float) -> None:
     """Show `points` to scale, with z down the page and an arrow for the flow."""
     middle, size = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0)
-    half = 0.58 * max(size[0], size[1] / aspect, 1e-6) * np.array([1, aspect])
+    half = 0.62 * max(size[0], size[1] / aspect, 1e-6) * np.array([1, aspect])
     axes.set(
         xlim=(middle[0] - half[0], middle[0] + half[0]), ylim=(middle[1] + half[1], middle[1] - half[1]), aspect="equal"
     )
     axes.set(xlabel="x, mm", ylabel="z, mm", title=title)
-    centre, reach = middle - half * 0.8, turned((0.1 * half[0], 0), direction)
+    centre, reach = middle - half * [0.88, 0.88], turned((0.07 * half[0], 0), direction)
     axes.annotate("", tuple(centre + reach), tuple(centre - reach), arrowprops={"arrowstyle": "-|>", "color": "black"})
-    axes.annotate("flow", tuple(centre + np.array([0.14 * half[0], 0])), va="center")
+    axes.annotate("flow", tuple(centre + np.array([0.09 * half[0], 0])), va="center")
 
 
 def _cluster(axes: Axes, result: LayoutResult, centre: np.ndarray, direction: float) -> None:
@@ -85,6 +86,9 @@ def panel_and_array(result: LayoutResult) -> Figure:
         axes.plot(0, 0, "k+", markersize=9, label="datum")
         _cluster(axes, result, (target.min(axis=0) + target.max(axis=0)) / 2, direction)
         _frame(axes, points, 0.68, title, direction)
+    if len(placed := packages(result)) <= _MOST_LABELS:
+        for each in placed:
+            near.annotate(each.reference[:6], each.port, (2, 0), textcoords="offset points", fontsize=4.5, va="center")
     figure.legend(*near.get_legend_handles_labels(), loc="upper center", ncols=5, borderaxespad=0.1)
     return figure
 

@@ -171,7 +171,7 @@ def _run(
         {name: brief.required[name] for name in job.measure},
         nmse=outcome.mean("refined") if outcome else None,
         target_nmse=job.target_nmse,
-        region=f"a target of {si_pair(*design.target_size_m, 'm', 2)}" if design else "",
+        region=f"a region of {si_pair(*design.target_size_m, 'm', 2)}" if design else "",
     )
     ideal = ideal_lattice(
         brief.required, finest.wall.viscous_length_m, panel_area=shapely.from_wkt(job.panel.outline).area

@@ -93,18 +93,22 @@ def whatif(
         for kind in (ArrayOptions, GeometryOptions)
     )
     of_flow = {name: value for name, value in given.items() if name not in of_array | of_geometry}
-    flow: Point | None = resolve(condition, of_flow) if condition is not None or of_flow else None
-    stored, parts = None, {}
+    flow: Point | None = None
+    stored, parts, caveats = None, {}, []
     if str(of_geometry.get("positions", "")).lower().endswith(".json"):
         # A layout brings its own flow, sensors, timing and target; options override them.
         layout = StoredLayout.load(Path(of_geometry["positions"]), what="a layout written by `sensorplan layout`")
-        flow, job = flow or layout.point, layout.job
+        job, typed = layout.job, {each.option: each.typed for each in layout.point.inputs if each.origin != "default"}
+        flow = resolve(condition, of_flow) if condition else resolve(None, typed, of_flow) if of_flow else layout.point
+        caveats = ["This layout holds no buildable array, so these are its ideal points."] * (layout.design is None)
         stored, parts, of_array = (
             layout.points(flow.wall),
             {part.name: part for part in job.parts},
             job.array_options | of_array,
         )
         height, statistics, data = height or job.height_plus, statistics or job.statistics, data or job.data
+    elif condition is not None or of_flow:
+        flow = resolve(condition, of_flow)
     wall = flow.wall if flow else None
     target = None if target_nmse is None else share(target_nmse, option="--target-nmse")
     held_out = open_held_out(data, statistics=statistics, height=height_plus(height))
@@ -145,7 +149,7 @@ def whatif(
             for name, value in named.items()
             if value is not None
         },
-        notes=(*_misfit(scored, held_out), *held_out.notes, *dict.fromkeys(reader.notes), *reynolds),
+        notes=(*caveats, *_misfit(scored, held_out), *held_out.notes, *dict.fromkeys(reader.notes), *reynolds),
         cases=tuple(scored),
         target_nmse=target,
         target_met=None if target is None else any(error is not None and error <= target for error in errors),

@@ -37,6 +37,8 @@ def test_decibels_and_densities():
         (TOML + 'bandwith = "1 kHz"', "Did you mean bandwidth"),
         (TOML + "hole = 0.5", "no unit"),
         (TOML + 'port_offset = "3 x 0 mm"', "outside the package"),
+        (TOML + 'hole = "5 mm"', "hole reaches outside"),
+        (TOML + 'port_offset = "0.3 mm"', "both x and z"),
         (TOML.replace("air", "oil"), "no value of media"),
         (TOML.replace('measures = "p"', ""), "measures is missing"),
     ],

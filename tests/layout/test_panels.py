@@ -79,6 +79,27 @@ def test_a_gap_in_an_outline_is_found_and_a_truncated_file_refused(tmp_path):
         read(panel=path)
 
 
+def test_hatches_blocks_and_other_layers_are_not_lost_and_a_sheet_border_is_no_panel(tmp_path):
+    document = ezdxf.new(units=4)
+    space = document.modelspace()
+    space.add_lwpolyline([(-50, -100), (227, -100), (227, 90), (-50, 90)], close=True)
+    plate = space.add_lwpolyline([(0, 0), (40, 0), (40, 20), (0, 20)], close=True)
+    space.add_circle((5, 5), 2, dxfattribs={"layer": "DRILL"})
+    space.add_hatch(dxfattribs={"layer": "KEEPOUT"}).paths.add_polyline_path([(10, 5), (14, 5), (14, 9), (10, 9)])
+    document.blocks.new("gland").add_lwpolyline([(0, 0), (3, 0), (3, 3), (0, 3)], close=True)
+    space.add_blockref("gland", (30, 10), dxfattribs={"layer": "KEEPOUT"})
+    document.saveas(path := tmp_path / "sheet.dxf")
+    with pytest.raises(InputError, match="sheet's border"):
+        read(panel=path)
+    plate.dxf.layer = "Outline"
+    document.saveas(path)
+    assert "x = 0 to 40 mm and z = -20 to 0 mm; holes: 1; keep-outs: 2" in read(panel=path).as_read
+    space.add_arc((20, 10), 2, 0, 350)
+    document.saveas(path)
+    with pytest.raises(InputError, match="is open at"):
+        read(panel=path)
+
+
 def test_toml_as_windows_saves_it_and_a_margin_that_splits_the_panel(tmp_path):
     text = '\ufeffUnits = "mm"\r\nRectangle = "60 x 40"\r\nMargin = "1,5 mm"\r\n'
     text += "[[Hole]]\r\nrectangle = [2, 37]\r\nCenter = [30, 20]\r\n"
@@ -96,6 +117,11 @@ def test_toml_as_windows_saves_it_and_a_margin_that_splits_the_panel(tmp_path):
         ('units = "mm"\nrectangle = [10, -10]', "positive size"),
         ('units = "mm"\nrectangle = [10, 10]\nmargn = 1', "Did you mean margin"),
         ('units = "mm"\nrectangle = [10, 10]\ndiameter = 4', "needs one of"),
+        (
+            'units = "mm"\nrectangle = [9, 9]\n[[hole]]\ndiameter = 2\ncentre = [4, -4]',
+            "hole at x = 4, z = -4 mm lies off",
+        ),
+        ('units = "mm"\nrectangle = [9, 9]\n[[keep_out]]\ndiameter = 2', "has no position"),
         ('units = "mm"\ndiameter = 9\n[target]\ndiameter = 2\ncentre = [50, 0]', "off the panel"),
     ],
 )

@@ -73,7 +73,7 @@ def test_packages_fit_random_panels_and_every_file_gives_the_same_coordinates(tm
 def job(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     (folder / "matrix.csv").write_text("name,speed [m/s]\nslow,6\nfast,12\n")
-    (folder / "fixed.csv").write_text("sensor,x_mm,z_mm\nmems-microphone,4.321,6.5\n")
+    (folder / "fixed.csv").write_text("id,sensor,x_mm,z_mm\nOLD,mems-microphone,4.321,6.5\n")
     options = {
         "matrix": folder / "matrix.csv",
         "fixed": folder / "fixed.csv",
@@ -102,6 +102,7 @@ def test_the_json_alone_repeats_the_run_and_fixed_sensors_stay(job):
     plan, folder = job
     assert sensorplan.layout(repeat=folder / "layout.json").sensors == plan.sensors
     first = plan.sensors[0]
+    assert [sensor.reference for sensor in plan.sensors[:2]] == ["OLD", "S1"]
     assert (first.fixed, first.sensor, first.x_m, first.z_m) == (
         True,
         "mems-microphone",
