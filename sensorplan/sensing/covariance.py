@@ -8,6 +8,7 @@ import numpy as np
 
 from sensorplan.common.progress import Progress
 from sensorplan.estimator.card import Scale, standardise
+from sensorplan.fields.blocks import BLOCK_SPAN_PLUS
 from sensorplan.fields.dataset import Dataset
 from sensorplan.fields.names import OUTPUTS
 from sensorplan.sensing.box import Box, patch_of
@@ -26,6 +27,9 @@ LONGEST_INTERVAL = 8.0
 SPAN_PLUS = 48.0
 """History and look-ahead together."""
 _SHORTEST_RUN_SPANS = 3
+_SHORT_RECORD_PLUS = 300.0
+_WEAKEST_TAPER = 0.15
+"""Tapering removes the noise of a short record, but also real correlation, so a longer record gets less."""
 
 
 def estimate_statistics(
@@ -54,10 +58,16 @@ def estimate_statistics(
                 total += now[:, None] * then
             progress("Measuring covariances", number * len(indices) + position + 1, len(corners) * len(indices))
 
+    record = np.minimum(np.abs(np.diff(dataset.times[list(indices)])), BLOCK_SPAN_PLUS).sum() * len(corners)
+    strength = float(np.clip(_SHORT_RECORD_PLUS / max(record, 1), _WEAKEST_TAPER, 1))
     arrays = {}
     for lag, total in enumerate(sums):
         quarter = _tapered(
-            total / (len(corners) * np.sum(fade**2)), box, names, drift=CONVECTION_SPEED * lag * interval
+            total / (len(corners) * np.sum(fade**2)),
+            box,
+            names,
+            drift=CONVECTION_SPEED * lag * interval,
+            strength=strength,
         )
         if lag == 0:
             power = np.einsum("aazx->azx", quarter).real
@@ -98,13 +108,13 @@ def _data_taper(points: int, periodic: bool) -> np.ndarray:
     return (np.ones(points) if periodic else 2 * np.sin(np.pi * (np.arange(points) + 0.5) / points)).astype(np.float32)
 
 
-def _tapered(half: np.ndarray, box: Box, names: Sequence[str], *, drift: float) -> np.ndarray:
-    """Average with the mirror image, and fade the covariance to zero by half the box, around `drift` in x."""
+def _tapered(half: np.ndarray, box: Box, names: Sequence[str], *, drift: float, strength: float) -> np.ndarray:
+    """Average with the mirror image, and fade the covariance by `strength` towards half the box, around `drift`."""
     hz, hx = box.highest
     signs = np.outer(*[mirror_signs(names)] * 2)[..., None, None]
     spectra = np.zeros((*half.shape[:-1], 2 * hx + 1), complex)
     spectra[..., hx:] = (half + signs * half[..., ::-1, :]) / 2
-    # Hann's window has no negative Fourier coefficient on the box, so the product stays positive.
+    # A raised cosine has no negative Fourier coefficient on the box, so the product stays positive.
     z, x = separations(box.shape[0], 0), separations(box.shape[1], drift / box.grid.dx_plus)
-    window = np.outer(np.cos(np.pi * z / z.size), np.cos(np.pi * x / x.size)) ** 2
+    window = np.outer(*(1 - strength * np.sin(np.pi * each / each.size) ** 2 for each in (z, x)))
     return box.spectra(window * box.planes(spectra))[..., hz:, hx:]

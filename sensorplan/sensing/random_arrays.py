@@ -18,8 +18,9 @@ def random_array(random: np.random.Generator, header: Header, box: Box, *, finit
     def sometimes(share: float) -> bool:
         return bool(random.random() < share)
 
-    quantities = header.inputs
-    if sometimes(0.25):
+    # Ideal sensors are what most runs start from, so they get a share of their own.
+    quantities, flawed = header.inputs, sometimes(0.5)
+    if flawed and sometimes(0.4):
         kept = random.permutation(len(quantities)) < random.integers(1, max(2, len(quantities)))
         quantities = tuple(np.array(quantities)[kept].tolist())
     lags: tuple[int, ...] = (0,)
@@ -29,8 +30,8 @@ def random_array(random: np.random.Generator, header: Header, box: Box, *, finit
         back = int(random.integers(header.lags // 4, header.lags - ahead + 1))
         lags = tuple(range(-(back // step) * step, ahead + 1, step))
 
-    noise = DEFAULT_NOISE if sometimes(0.5) else between(0.003, 0.4)
-    uneven, sized, filtered, windy, outer = (sometimes(share) for share in (0.2, 0.25, 0.15, 0.08, 0.1))
+    noise = between(0.003, 0.4) if flawed and sometimes(0.7) else DEFAULT_NOISE
+    uneven, sized, filtered, windy, outer = (flawed and sometimes(share) for share in (0.25, 0.45, 0.3, 0.1, 0.3))
     responses = {
         name: Response(
             noise=noise * (between(0.3, 3) if uneven else 1),
@@ -44,10 +45,10 @@ def random_array(random: np.random.Generator, header: Header, box: Box, *, finit
         for name in quantities
     }
 
-    pitch_z, pitch_x = (between(11, 40), between(47, 330)) if len(lags) > 1 else (between(7, 50), between(14, 120))
+    pitch_z, pitch_x = (between(11, 40), between(70, 330)) if len(lags) > 1 else (between(7, 50), between(14, 120))
     if sometimes(0.08):
         pitch_z, pitch_x = pitch_z * between(1, 4), pitch_x * between(1, 4)
-    elif len(lags) == 1 and not finite and sometimes(0.15):
+    elif len(lags) == 1 and not finite and sometimes(0.22):
         pitch_z = pitch_x = 0
     pitch_z, pitch_x = np.clip([pitch_z, pitch_x], box.spacing * (1 + (len(lags) > 1)), box.size / 2).tolist()
     lattice = Lattice(pitch_x=pitch_x, pitch_z=pitch_z, staggered=sometimes(0.2) and pitch_x > 1.5 * box.spacing[1])

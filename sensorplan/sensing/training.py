@@ -20,6 +20,7 @@ from sensorplan.sensing.refiner import channel_names
 from sensorplan.sensing.statistics import Statistics
 
 RECIPE = Recipe(optimiser="soap", learning_rate=3.5e-3, batch=2, crop=48)
+FINE_TUNING = RECIPE.model_copy(update={"learning_rate": 2e-3})
 _VALIDATION_ARRAYS = 20
 
 

@@ -77,7 +77,8 @@ def train(
     from sensorplan.sensing import training as sensing
 
     if statistics:
-        recipe, network = sensing.RECIPE, sensing.refining_network(dataset.inputs, seed=seed)
+        recipe = sensing.RECIPE if start_from is None else sensing.FINE_TUNING
+        network = sensing.refining_network(dataset.inputs, seed=seed)
     else:
         recipe, network = (
             networks.choose_recipe(arch, optimiser),
