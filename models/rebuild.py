@@ -121,9 +121,9 @@ STEPS = {
     "analysis-seed-1": partial(analyse, snapshots=40, removal_snapshots=0),
     "analysis-compact-y15": partial(analyse, others=["seed-1"]),
     "analysis-compact-y15-re395": partial(analyse, data="re395", removal_snapshots=0),
-    "analysis-compact-y30": partial(analyse, snapshots=100, removal_snapshots=6),
-    "analysis-compact-y50": partial(analyse, snapshots=100, removal_snapshots=6),
-    "analysis-paper-y15": partial(analyse, snapshots=30, removal_snapshots=2),
+    "analysis-compact-y30": partial(analyse, snapshots=60, removal_snapshots=3),
+    "analysis-compact-y50": partial(analyse, snapshots=60, removal_snapshots=3),
+    "analysis-paper-y15": partial(analyse, snapshots=24, removal_snapshots=1),
     "samples": samples,
     "bundle": bundle,
 }
