@@ -19,7 +19,7 @@ LATTICES = [
     ({"pitch": "47x24+"}, 0.17),
     ({"pitch": "94x47+"}, None),
     ({"pitch": "161.6x17.67+", "history": "32+"}, 0.20),
-    ({"pitch": "282.7x20.2+", "history": "32+", "lookahead": "16+"}, 0.20),
+    ({"pitch": "251.3x22.18+", "history": "32+", "lookahead": "16+"}, 0.20),
 ]
 UNSEEN_SEED = 2**40
 
