@@ -29,7 +29,8 @@ class ShapExplainer:
         truth = keras.Input((*grid.interior(halo).shape, len(OUTPUTS)))
         estimate = network(wall)
         self._network = keras.Model(wall, estimate)
-        errors = keras.Model([wall, truth], keras.ops.mean(keras.ops.square(estimate - truth), axis=(1, 2)))
+        # shap takes the last layer for the output, so the mean must be one.
+        errors = keras.Model([wall, truth], keras.layers.GlobalAveragePooling2D()(keras.ops.square(estimate - truth)))
         background = [_channels_last(self._reference), np.zeros((1, *truth.shape[1:]), np.float32)]
         with warnings.catch_warnings(action="ignore"):
             self._shap = shap.DeepExplainer(errors, background)

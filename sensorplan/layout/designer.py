@@ -46,12 +46,14 @@ class Designer:
         target = (
             self._largest_region(channels) if chosen else job.panel.in_flow_frame(job.panel.target or job.panel.outline)
         )
-        if not limited:
-            channels = self._fewest_channels(target, channels)
-        bench = self._bench(target, channels, "Placing sensors")
-        if not bench.placement.chosen:
+        bench = self._bench(target, channels, "Placing sensors") if limited else self._fewest_channels(target, channels)
+        if not (first := list(bench.placement.chosen)):
             return None
+        must_meet = not limited and self._meets_target(bench, first, target)
         lattice = self._improve(bench)
+        # Exchanges lower the closed-form error, which the held-out one need not follow across the line.
+        if must_meet and not self._meets_target(bench, bench.placement.chosen, target):
+            bench.placement.start_from(first)
         ranking = bench.placement.ranking()
         sensors = self._sensors(bench, ranking)
         outcomes = self._score(sensors, target, job.points, detailed=True)
@@ -135,22 +137,25 @@ class Designer:
 
         return regions[_last_true(meets, 1, len(regions) - 1) if meets(0) else 0]
 
-    def _fewest_channels(self, target: shapely.Geometry, most: int) -> int:
+    def _fewest_channels(self, target: shapely.Geometry, most: int) -> Workbench:
         """Greedy designs nest, so the count is doubled until one meets the target, and then bisected."""
         for channels in sorted({min(most, 32 * 2**n) for n in range(5)}):
             bench = self._bench(target, max(channels, 2 * len(self.job.fixed)), f"Trying {channels} channels")
             if self._meets_target(bench, bench.placement.chosen, target):
-                return self._shortest_prefix(bench, target)
+                self._keep_shortest_prefix(bench, target)
+                break
             # Far from the target, more channels will not close the gap, and the search would only take long.
             if (1 - bench.placement.error) * most / channels < (1 - self.job.target_nmse) / 2:
                 break
-        return channels
+        return bench
 
-    def _shortest_prefix(self, bench: Workbench, target: shapely.Geometry) -> int:
-        """The channels of the fewest first choices that meet the target."""
+    def _keep_shortest_prefix(self, bench: Workbench, target: shapely.Geometry) -> None:
+        """Keep the fewest first choices that meet the target, and make their channels the limit."""
         chosen, least = bench.placement.chosen, max(1, len(self.job.fixed))
         enough = 1 + _last_true(lambda n: not self._meets_target(bench, chosen[:n], target), least, len(chosen) - 1)
-        return sum(len(self.job.parts[choice.part].measures) for choice in chosen[:enough])
+        (limit,), kept = bench.placement.limits, chosen[:enough]
+        bench.placement.limits = [limit._replace(total=sum(limit.each[choice.part] for choice in kept))]
+        bench.placement.start_from(kept)
 
     def _improve(self, bench: Workbench) -> tuple[str, list[Choice]] | None:
         """Exchange from the greedy set and from the best lattice, and keep the better."""
@@ -212,12 +217,9 @@ class Designer:
         return sensors
 
     def _in_wall_units(self, sensors: Sequence[Sensor], point: Point) -> tuple[Sensor, ...]:
-        points = points_of(
-            sensors, None, flow_direction=self.job.panel.flow_direction_deg, viscous_length=point.wall.viscous_length_m
-        )
+        ratio = self.job.finest_point.wall.viscous_length_m / point.wall.viscous_length_m
         return tuple(
-            sensor.model_copy(update={"z_plus": z, "x_plus": x})
-            for sensor, (z, x) in zip(sensors, points.positions.tolist(), strict=True)
+            each.model_copy(update={"x_plus": each.x_plus * ratio, "z_plus": each.z_plus * ratio}) for each in sensors
         )
 
     def _score(

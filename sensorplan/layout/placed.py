@@ -36,6 +36,8 @@ def points_of(
     sensors: Sequence[Sensor], target: shapely.Geometry | None, *, flow_direction: float, viscous_length: float
 ) -> Points:
     """`target` is in the panel's frame, like the sensors."""
+    # The noise that is drawn follows the order of the channels, and a score must not depend on their ranking.
+    sensors = sorted(sensors, key=lambda sensor: (sensor.quantity, sensor.x_m, sensor.z_m))
 
     def to_wall_units(points: np.ndarray) -> np.ndarray:
         return turned(points, -flow_direction) / viscous_length

@@ -82,7 +82,10 @@ class Workbench:
         limits = [Limit(channels, [len(part.measures) for part in job.parts])]
         if job.max_cost is not None:
             limits.insert(0, Limit(job.max_cost, [part.cost or 0 for part in job.parts]))
-        self.placement = Placement(posteriors, self.room, limits, self._fixed_choices(), on_step)
+        # Room over the target runs out too: priced by channels alone, one large part would crowd out small pairs.
+        areas = [math.prod(np.add(part.footprint_m, part.clearance_m)) / self.target.area for part in job.parts]
+        prices = [each / limits[0].total + area for each, area in zip(limits[0].each, areas, strict=True)]
+        self.placement = Placement(posteriors, self.room, limits, self._fixed_choices(), on_step, prices)
         self.samples = max(len(array.lags) for array in self._arrays)
 
     def quick_error(self, choices: Sequence[Choice]) -> float:

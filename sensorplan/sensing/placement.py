@@ -45,13 +45,14 @@ class Ranked(NamedTuple):
 
 @dataclass
 class Placement:
-    """One posterior for each flow. Gains are per unit of the first limit."""
+    """One posterior for each flow. Gains are weighed against `prices`, or each part's share of the first limit."""
 
     posteriors: Sequence[Posterior]
     room: Room
     limits: Sequence[Limit]
     fixed: Sequence[Choice] = ()
     on_step: Callable[[], None] = lambda: None
+    prices: Sequence[float] = ()
     chosen: list[Choice] = field(default_factory=list)
 
     @property
@@ -132,7 +133,7 @@ class Placement:
     ) -> tuple[Choice, float] | None:
         """The best candidate that fits the panel and the limits, and the error with it."""
         now, offers = _joined([state.error for state in states]), []
-        for part, price in enumerate(self.limits[0].each):
+        for part, price in enumerate(self.prices or self.limits[0].each):
             affordable = all(
                 sum(limit.each[each.part] for each in placed) + limit.each[part] <= limit.total + 1e-9
                 for limit in self.limits

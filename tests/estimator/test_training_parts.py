@@ -18,23 +18,24 @@ def test_the_papers_network_has_its_published_size():
     assert networks.halo_of(network) == (7, 7)
 
 
-def test_soap_solves_an_ill_conditioned_problem_that_stalls_adam():
+def test_soap_is_adam_in_the_eigenbases_of_the_gradient_covariances():
     random = np.random.default_rng(0)
-    rotation = np.linalg.qr(random.standard_normal((12, 12)))[0]
-    inputs = (random.standard_normal((256, 12)) * np.geomspace(1, 0.01, 12) @ rotation).astype(np.float32)
-    targets, losses = inputs @ random.standard_normal((12, 12)).astype(np.float32), []
-    for optimiser in (keras.optimizers.Adam(0.05), Soap(0.05)):
-        model = keras.Sequential(
-            [keras.Input((12,)), keras.layers.Dense(12, use_bias=False, kernel_initializer="zeros")]
-        )
-        model.compile(optimizer=optimiser, loss="mse")
-        for step in range(1, 301):
-            optimiser.learning_rate = 0.05 * (1 - step / 301)
-            model.train_on_batch(inputs, targets)
-            if isinstance(optimiser, Soap):
-                optimiser.after_step(step)
-        losses.append(np.mean((inputs @ model.get_weights()[0] - targets) ** 2))
-    assert losses[1] < losses[0] / 10
+    gradients = (random.standard_normal((9, 5, 4)) * np.geomspace(1, 0.1, 5)[:, None]).astype(np.float32)
+    soap, weights = Soap(0.01), keras.Variable(np.zeros((5, 4), np.float32))
+    # A first gradient sets the bases. Its momentum and energy are then cleared, to compare with a fresh Adam.
+    soap.apply([gradients[0]], [weights])
+    soap.after_step(2)
+    left, right = (basis.numpy() for basis in soap._bases[0])
+    for basis, covariance in ((left, gradients[0] @ gradients[0].T), (right, gradients[0].T @ gradients[0])):
+        np.testing.assert_allclose(basis.T @ covariance @ basis, np.diag(np.linalg.eigvalsh(covariance)), atol=1e-4)
+    for variable in (weights, soap._momenta[0], soap._energies[0], soap.iterations):
+        variable.assign(0 * variable.numpy())
+
+    adam, rotated = keras.optimizers.Adam(0.01, 0.95, 0.99, epsilon=1e-10), keras.Variable(np.zeros((5, 4), np.float32))
+    for gradient in gradients[1:]:
+        soap.apply([gradient], [weights])
+        adam.apply([left.T @ gradient @ right], [rotated])
+    np.testing.assert_allclose(weights.numpy(), left @ rotated.numpy() @ right.T, atol=1e-5)
 
 
 @given(st.integers(2, 3000), st.floats(0.1, 500))

@@ -138,7 +138,8 @@ def test_another_sensor_or_less_noise_never_raises_the_closed_form_error(statist
 def test_covariances_stay_positive_on_other_boxes(statistics, grid):
     sensing = instrument(statistics, builders.INPUTS, (-2, -1, 0), Box(grid), noise=0)
     assert error_of_u(LatticeEstimator(sensing, Sites(*Box(grid).shape, False), NO_HALO)) < 0.02
-    assert sensing.field_variance == pytest.approx(np.ones(6), abs=0.15)
+    # Pressure is left out: it loses its plane mean, which holds more of the variance in a smaller box.
+    assert sensing.field_variance[1:] == pytest.approx(np.ones(5), abs=0.15)
 
 
 def test_sensors_average_over_their_area_and_fade_past_their_corner():
