@@ -24,5 +24,5 @@ COMMANDS = [
 
 if __name__ == "__main__":
     for command, limit in COMMANDS:
-        seconds, gigabytes = min(run(*command.split()) for _ in range(2 if limit and limit < 10 else 1))
+        seconds, gigabytes = min(run(*command.split()) for _ in range(2 if limit and limit < 5 else 1))
         judge(f"{command} ({gigabytes:.2f} GB)", seconds, "s", at_most=limit)

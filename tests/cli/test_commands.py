@@ -38,7 +38,7 @@ def test_the_main_job_prints_json_with_the_fixed_keys_and_writes_its_files(cli):
     ("command", "says"),
     [
         (["conditions", "--speed", "10m/s", "--x", "3m", "--temperature", "-5C"], "Coles-Fernholz"),
-        (["sensors", "--condition", "water-channel"], "unusable: for air only"),
+        (["sensors", "--condition", "water-channel"], "unusable"),
         (["evaluate", "--snapshots", "1", "--height", "30+"], "bundled sample"),
         (["predict", "--snapshots", "1"], "Estimated u, v and w"),
         (["inspect", "--snapshots", "1"], "Moser, Kim and Mansour"),

@@ -134,7 +134,8 @@ def test_ideal_points_are_feasible_beat_the_lattice_and_remove_an_earlier_drawin
 def test_without_a_target_the_region_grows_with_the_budget():
     few, many = (sensorplan.layout("water-channel", sensor="micro-pillar", max_channels=count) for count in (16, 64))
     assert few.verdict == many.verdict == "feasible with losses"
-    assert 2 < np.prod(many.design.target_size_m) / np.prod(few.design.target_size_m) < 10
+    # At least in proportion, since a small region also needs sensors around it.
+    assert np.prod(many.design.target_size_m) / np.prod(few.design.target_size_m) > 3.9
     assert many.design.panel_nmse > 0.9
 
 

@@ -213,6 +213,7 @@ def test_statistics_are_built_from_a_users_coarse_open_edged_shear_data(tmp_path
     result = sensorplan.whatif(path, statistics=statistics, pitch="47x24+")
     (case,) = result.cases
     assert (case.measure, case.nmse["fixed"], result.data.snapshots) == (("tau_x", "tau_z"), None, 1)
-    assert case.mean("refined") < case.mean("linear") < 0.6
+    assert case.mean("refined") < case.mean("linear")
+    assert case.nmse["linear"]["u"] < 0.5
     with pytest.raises(InputError, match="time-resolved statistics"):
         sensorplan.whatif(path, statistics=statistics, pitch="47x24+", history="16+")
