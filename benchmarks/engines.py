@@ -2,6 +2,7 @@
 
 python benchmarks/engines.py [DATA]
 
+With TF_ENABLE_ONEDNN_OPTS=0, TensorFlow runs as it does by default on AVX2 processors.
 With DATA of at least 200 snapshots it also times the whole study, and compares its memory at two sizes.
 """
 
@@ -48,6 +49,26 @@ def compare(name: str, *, at_least: float) -> dict[str, float]:
     return seconds
 
 
+def shap_as_it_comes() -> float:
+    """On the paper's network as Keras holds it; `--engine shap` folds its batch normalisation first."""
+    from sensorplan.estimator.networks import build_network, in_wall_units
+    from sensorplan.importance.shap_engine import ShapExplainer
+
+    model = Model("paper", device="cpu")
+    feed, card = Feed(Dataset(bundled.SAMPLE), model.card, scored=True), model.card
+    network = in_wall_units(build_network("paper", card.inputs, seed=0), card.scales)
+    theirs = ShapExplainer(network, reference=model.reference, halo=card.halo, grid=feed.grid)
+    seconds = []
+    for explain in (open_explainer(model, feed.grid, "onnx").explain, theirs.attributions):
+        for snapshot in feed.snapshots(range(2)):
+            start = time.perf_counter()
+            explain(*snapshot)
+        seconds.append(time.perf_counter() - start)
+    judge("paper, shap on the unfolded Keras network", seconds[1], "s a field")
+    judge("the same over onnx", seconds[1] / seconds[0], "times", at_least=4.5)
+    return seconds[1]
+
+
 def time_study(data: Path) -> float:
     """Seconds for 1000 fields: as measured, or the run with all its removal curves plus the cost of further fields."""
     count = min(1000, len(Dataset(data)))
@@ -68,5 +89,6 @@ if __name__ == "__main__":
     study = time_study(Path(sys.argv[1])) if len(sys.argv) > 1 else None
     paper, compact = compare("paper", at_least=4.5), compare("compact", at_least=5)
     judge("shap on paper over onnx on compact", paper["shap"] / compact["onnx"], "times", at_least=30)
+    judge("shap on the unfolded network over onnx on compact", shap_as_it_comes() / compact["onnx"], "times")
     if study:
         judge("shap on paper, 1000 fields, over the whole study", 1000 * paper["shap"] / study, "times", at_least=20)

@@ -1,6 +1,9 @@
 """The `sensorplan` command, and its exit status: 0 done, 2 bad input, 1 anything else."""
 
+import atexit
+import gc
 import io
+import os
 import signal
 import sys
 from typing import Annotated
@@ -52,6 +55,11 @@ def _root(
 
 
 def main() -> None:
+    # Idle BLAS threads spin for a tenth of a second by default, on the cores that onnxruntime needs next.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Imports make most of a run's objects, and collecting among them costs a tenth of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

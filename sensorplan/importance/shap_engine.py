@@ -1,5 +1,6 @@
 """The reference engine: `shap.DeepExplainer` on TensorFlow."""
 
+import logging
 import warnings
 from collections.abc import Callable
 from typing import Any, Self
@@ -23,6 +24,7 @@ class ShapExplainer:
         """`network` maps wall units to wall units, channels last."""
         import shap
 
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)  # it warns of shap's own retracing
         self._width = grid.wrap_width(halo)
         self._reference = wrap(np.broadcast_to(reference, (len(reference), *grid.shape)), self._width)
         wall = keras.Input(_channels_last(self._reference).shape[1:])
