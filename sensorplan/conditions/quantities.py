@@ -149,6 +149,12 @@ def split_pair(typed: str, *, option: str, example: str) -> tuple[str, str]:
     return first if first_unit else f"{first} {last_unit}".strip(), last
 
 
+def positive_pair(given: str | tuple[float, float], *, option: str, example: str) -> tuple[float, float]:
+    sides = split_pair(given, option=option, example=example) if isinstance(given, str) else given
+    along, across = (positive_number(side, option=option, example=example) for side in sides)
+    return along, across
+
+
 @cache
 def _registry() -> Any:
     import pint

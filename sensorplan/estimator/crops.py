@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sensorplan.estimator.card import Scale
 from sensorplan.fields.dataset import Dataset
 from sensorplan.fields.grid import Halo
-from sensorplan.fields.names import ODD_IN_Z, OUTPUTS, Planes
+from sensorplan.fields.names import OUTPUTS, Planes, mirror_signs
 
 POOL_BYTES = 600e6
 _RENEWED_SHARE = 0.1
@@ -32,7 +32,7 @@ class CropSampler:
         self._inputs = [name for name in scales if name not in OUTPUTS]
         self._mean = np.array([scale.mean for scale in scales.values()], np.float32)
         self._rms = np.array([scale.rms for scale in scales.values()], np.float32)
-        self._mirror_sign = np.array([-1 if name in ODD_IN_Z else 1 for name in scales], np.float32)
+        self._mirror_sign = mirror_signs(scales)
         self._random = np.random.default_rng(seed)
         self._crop = [min(crop, side) for side in dataset.grid.interior(halo).shape]
 

@@ -17,7 +17,7 @@ class MirroredConvolution(keras.layers.Layer):
     """
 
     def __init__(
-        self, filters: int, size: tuple[int, int], *, gain: float = 1.0, signs: Sequence[int] | None = None
+        self, filters: int, size: tuple[int, int], *, gain: float = 1.0, signs: Sequence[float] | None = None
     ) -> None:
         super().__init__()
         self.filters, self.size, self.gain, self.signs = filters, size, gain, signs

@@ -14,7 +14,7 @@ from sensorplan.estimator.card import METADATA_KEY, ModelCard, ModelIdentity
 from sensorplan.estimator.runtime import metadata_of, open_file, provider
 from sensorplan.estimator.tiles import tiles
 from sensorplan.fields.grid import Grid, wrap
-from sensorplan.fields.names import HEIGHT_TOLERANCE, OUTPUTS, Planes
+from sensorplan.fields.names import OUTPUTS, Planes, same_height
 
 MAX_FILE_BYTES = 1e9
 
@@ -31,7 +31,7 @@ class Model:
         # `train` calls every file model.onnx, so there the folder is the name.
         label = self.path.resolve().parent.name if self.path.stem == "model" else self.path.stem
         self.identity = ModelIdentity(name=label, fingerprint=fingerprint, card=self.card)
-        if height is not None and not abs(height / self.card.height_plus - 1) <= HEIGHT_TOLERANCE:
+        if height is not None and not same_height(height, self.card.height_plus):
             raise InputError(
                 f"--height is {height:g}+, but {self.path} estimates y+ = {self.card.height_plus:g}. "
                 "Leave --height out, or give a model for that height."

@@ -8,7 +8,7 @@ from sensorplan.estimator.backend import keras
 from sensorplan.estimator.card import Recipe, Scale
 from sensorplan.estimator.mirrored import MirroredConvolution, QuickCrop, with_plain_layers
 from sensorplan.fields.grid import Halo
-from sensorplan.fields.names import ODD_IN_Z, OUTPUTS
+from sensorplan.fields.names import OUTPUTS, mirror_signs
 
 layers = keras.layers
 RECIPES = {
@@ -46,7 +46,7 @@ def compact_network(
 ) -> keras.Model:
     """Residual blocks of a 3 x 3 convolution, SiLU and a 1 x 1 convolution. docs/models.md has the search behind it."""
     wall = keras.Input((None, None, len(inputs)))
-    features = MirroredConvolution(width, stem, signs=[-1 if name in ODD_IN_Z else 1 for name in inputs])(wall)
+    features = MirroredConvolution(width, stem, signs=mirror_signs(inputs).tolist())(wall)
     for _ in range(blocks):
         mixed = MirroredConvolution(hidden, (3, 3))(features)
         # SiLU is written out, since shap has rules for a product and a sigmoid but none for the fused operator.

@@ -1,5 +1,7 @@
 """The names of the fields, in the order in which arrays stack them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,3 +14,12 @@ HEIGHT_TOLERANCE = 0.05
 
 Planes = NDArray[np.float32]
 """Fields whose last two axes are z and x."""
+
+
+def same_height(height: float, reference: float) -> bool:
+    return abs(height / reference - 1) <= HEIGHT_TOLERANCE
+
+
+def mirror_signs(names: Iterable[str]) -> NDArray[np.float32]:
+    """What each field is multiplied by when the span is mirrored."""
+    return np.array([-1 if name in ODD_IN_Z else 1 for name in names], np.float32)

@@ -8,7 +8,7 @@ from sensorplan.common.files import PathLike
 from sensorplan.common.records import DataIdentity, Record
 from sensorplan.conditions.point import Point
 from sensorplan.estimator.card import ModelIdentity
-from sensorplan.fields.names import HEIGHT_TOLERANCE
+from sensorplan.fields.names import same_height
 from sensorplan.importance.analysis import Analysis
 from sensorplan.layout.requirements import Requirement, requirements
 from sensorplan.layout.rules import Rules
@@ -31,7 +31,7 @@ def open_analysis(analysis: Analysis | PathLike | None, height: float | None) ->
     if not isinstance(analysis, Analysis):
         analysis = Analysis.read(bundled.analysis_path("compact", height) if analysis is None else Path(analysis))
     estimated = analysis.model.card.height_plus
-    if height is not None and abs(height / estimated - 1) > HEIGHT_TOLERANCE:
+    if height is not None and not same_height(height, estimated):
         raise InputError(f"--height is {height:g}+, but the analysis is for y+ = {estimated:g}. Leave one of them out.")
     if not analysis.fits_data:
         raise InputError(f"This analysis cannot set a pitch. {analysis.notes[0]}")

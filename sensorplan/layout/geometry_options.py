@@ -107,8 +107,7 @@ def _note_crowding(parts: list[Part], pitches: list[tuple[float, float]], reader
 
 
 def _count(typed: str) -> tuple[int, int]:
-    sides = q.split_pair(str(typed), option="--count", example="8x8")
-    along, across = (q.positive_number(side, option="--count", example="8x8") for side in sides)
+    along, across = q.positive_pair(str(typed), option="--count", example="8x8")
     if not (along.is_integer() and across.is_integer()) or not re.search(q.TIMES, str(typed)):
         raise InputError(f"--count is {typed!r}. Give whole numbers of sites along x and z, such as 8x8.")
     return int(along), int(across)

@@ -48,3 +48,8 @@ def points_of(
         tuple(sensor.id for sensor in sensors),
         target=None if target is None else shapely.transform(target, to_wall_units),
     )
+
+
+def one_per_package(sensors: Sequence[Sensor]) -> list[Sensor]:
+    """In their order. A package with two channels has two entries, which share all that concerns the package."""
+    return list({sensor.reference: sensor for sensor in sensors}.values())

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from sensorplan.common.wording import printable
-from sensorplan.layout.placed import Sensor
+from sensorplan.layout.placed import Sensor, one_per_package
 from sensorplan.report import layout as text
 from sensorplan.report.layout_shapes import flow_arrow, packages, regions
 from sensorplan.workflows.layout import LayoutResult
@@ -76,11 +76,17 @@ def kicad_positions(result: LayoutResult) -> str:
     """KiCad's CSV position format. The board's top faces the flow, and its Y is -z."""
     parts = {part.name: part for part in result.job.parts}
     rows = []
-    for reference, sensor in {sensor.reference: sensor for sensor in result.sensors}.items():
+    for sensor in one_per_package(result.sensors):
         part = parts[sensor.sensor or ""]
         position = (_mm(sensor.package_x_m), _mm(-(sensor.package_z_m or 0.0)), sensor.rotation_deg)
         rows.append(
-            [reference, part.name, part.footprint or part.name, *position, "bottom" if part.side == "dry" else "top"]
+            [
+                sensor.reference,
+                part.name,
+                part.footprint or part.name,
+                *position,
+                "bottom" if part.side == "dry" else "top",
+            ]
         )
     return _csv(["Ref", "Val", "Package", "PosX", "PosY", "Rot", "Side"], rows)
 

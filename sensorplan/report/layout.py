@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 
 from sensorplan.common.wording import QUANTITIES, errors, rounded, si, si_pair, snapshots
 from sensorplan.layout.design import Design
+from sensorplan.layout.placed import one_per_package
 from sensorplan.layout.requirements import Requirement
 from sensorplan.report import conditions
 from sensorplan.report.document import Block, Bullets, Notice, Paragraph, Table
+from sensorplan.sensing.observation import GAIN_ERROR, YAW_DEGREES
 from sensorplan.workflows.layout import LayoutResult
 
 NOT_FOR_MANUFACTURE = "ideal, not for manufacture"
@@ -54,7 +56,7 @@ def array_facts(result: LayoutResult) -> Iterator[str]:
         yield f"The coordinates are {NOT_FOR_MANUFACTURE}. {ideal_statement(result)}"
         return
     limited = acquisition.sample_rate_hz < 0.99 * max(each.sample_rate_hz for each in result.required.values())
-    packages = list({sensor.reference: sensor.sensor for sensor in result.sensors}.values())
+    packages = [sensor.sensor for sensor in one_per_package(result.sensors)]
     parts = ", ".join(f"{packages.count(name)} {name}" for name in dict.fromkeys(packages))
     cost = f", at a cost of {design.cost:g}" if design.cost and result.job.max_cost else ""
     yield (
@@ -88,7 +90,7 @@ def lattice_comparison(design: Design) -> Block:
         scores = (lattice.closed_form_nmse, lattice.linear_nmse, lattice.refined_nmse)
         arrays.append((f"Best lattice: {lattice.description}", lattice.channels, *scores))
     rows = [[name, str(channels), *(f"{error:.3f}" for error in found)] for name, channels, *found in arrays]
-    faults = {"gain": "gain errors of 5%", "yaw": "3 degrees of yaw"}
+    faults = {"gain": f"gain errors of {GAIN_ERROR:.0%}", "yaw": f"{YAW_DEGREES:g} degrees of yaw"}
     effects = "".join(
         f" With {faults[name]}, the refined error changes by {rise:+z.3f}."
         for name, rise in outcome.miscalibration.items()
@@ -102,7 +104,7 @@ def lattice_comparison(design: Design) -> Block:
 
 def ranking_table(result: LayoutResult) -> Table:
     assert result.design is not None
-    packages = list({sensor.reference: sensor for sensor in result.sensors}.values())
+    packages = one_per_package(result.sensors)
     rows = [
         [
             f"{sensor.reference}" + " (fixed)" * sensor.fixed,

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from sensorplan.layout.panel import turned
+from sensorplan.layout.placed import one_per_package
 from sensorplan.workflows.layout import LayoutResult
 
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
@@ -14,7 +15,6 @@ _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 class Package(NamedTuple):
     reference: str
     part: str
-    quantity: str
     port: tuple[float, float]
     hole: float | None
     corners: np.ndarray
@@ -34,17 +34,15 @@ def regions(result: LayoutResult) -> dict[str, list[np.ndarray]]:
 
 def packages(result: LayoutResult) -> list[Package]:
     parts, found = {part.name: part for part in result.job.parts}, []
-    for reference, sensor in {sensor.reference: sensor for sensor in result.sensors}.items():
-        if reference and sensor.sensor:
+    for sensor in one_per_package(result.sensors):
+        if sensor.reference and sensor.sensor:
             part = parts[sensor.sensor]
             corners = turned(_CORNERS * part.footprint_m, sensor.rotation_deg or 0) + np.array(
                 [sensor.package_x_m, sensor.package_z_m]
             )
             hole = part.hole_m and 1e3 * part.hole_m
             found.append(
-                Package(
-                    reference, part.name, sensor.quantity, (1e3 * sensor.x_m, 1e3 * sensor.z_m), hole, 1e3 * corners
-                )
+                Package(sensor.reference, part.name, (1e3 * sensor.x_m, 1e3 * sensor.z_m), hole, 1e3 * corners)
             )
     return found
 

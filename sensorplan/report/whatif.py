@@ -153,7 +153,7 @@ def _error_text(case: Case, estimate: str, component: str) -> str:
 def recovery_table(case: Case) -> Table:
     rows = [[name, *(_error_text(case, name, part) for part in (*OUTPUTS, "mean"))] for name in reversed(ESTIMATES)]
     closed = list((case.closed_form_nmse or {}).values())
-    rows.insert(2, ["linear, closed form", *(f"{error:.3f}" for error in (*closed, sum(closed) / len(closed)))])
+    rows.insert(2, ["linear, closed form", *(f"{error:.3f}" for error in (*closed, case.closed_form_mean))])
     return Table(
         ["NMSE", *OUTPUTS, "Mean"],
         rows,

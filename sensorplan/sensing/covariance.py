@@ -10,14 +10,13 @@ from sensorplan.common.progress import Progress
 from sensorplan.estimator.card import Scale, standardise
 from sensorplan.fields.blocks import BLOCK_SPAN_PLUS
 from sensorplan.fields.dataset import Dataset
-from sensorplan.fields.names import OUTPUTS
+from sensorplan.fields.names import OUTPUTS, mirror_signs
 from sensorplan.sensing.box import Box, patch_of
 from sensorplan.sensing.statistics import (
     COHERENCE_STEP,
     CONVECTION_SPEED,
     Header,
     Statistics,
-    mirror_signs,
     pack_integers,
     separations,
 )

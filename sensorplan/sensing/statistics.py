@@ -16,7 +16,7 @@ from sensorplan.common.files import PathLike, atomic_path
 from sensorplan.common.records import Stored
 from sensorplan.estimator.card import ModelCard, Scale
 from sensorplan.fields.grid import Grid
-from sensorplan.fields.names import ODD_IN_Z, OUTPUTS
+from sensorplan.fields.names import OUTPUTS, mirror_signs
 from sensorplan.sensing.box import Box, Spectra
 
 CONVECTION_SPEED = 11.0
@@ -129,10 +129,6 @@ def _onto_other_box(old: int, new: int, centre: float) -> np.ndarray:
     distance = np.abs(offsets) / (old / 2) * (old % new != 0)
     window = (1 - distance) * np.cos(np.pi * distance) + np.sin(np.pi * distance) / np.pi
     return window * (np.round(offsets + centre) % new == np.arange(new)[:, None])
-
-
-def mirror_signs(names: Sequence[str]) -> np.ndarray:
-    return np.array([-1 if name in ODD_IN_Z else 1 for name in names], np.float32)
 
 
 def separations(points: int, centre: float) -> np.ndarray:

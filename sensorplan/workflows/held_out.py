@@ -11,9 +11,10 @@ from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
 from sensorplan.estimator.feed import Feed, check_size
 from sensorplan.estimator.model import Model
+from sensorplan.fields.blocks import BLOCK_SPAN_PLUS
 from sensorplan.fields.dataset import DataPaths
 from sensorplan.fields.grid import Halo
-from sensorplan.fields.names import HEIGHT_TOLERANCE
+from sensorplan.fields.names import same_height
 from sensorplan.sensing.frames import Frames
 from sensorplan.sensing.refiner import Refiner
 from sensorplan.sensing.scorer import Scorer
@@ -60,7 +61,7 @@ class HeldOut:
     def _dense_model(self, name: PathLike | None, device: Device) -> Model | None:
         card = self.statistics.card
         if name is None:
-            near = [y for y in bundled.heights("compact") if abs(y / card.height_plus - 1) <= HEIGHT_TOLERANCE]
+            near = [y for y in bundled.heights("compact") if same_height(y, card.height_plus)]
             model = Model(height=near[0], device=device) if near else None
         else:
             model = Model(name, height=card.height_plus, device=device)
@@ -75,11 +76,11 @@ class HeldOut:
 def open_held_out(data: DataPaths | None, *, statistics: PathLike | None, height: float | None) -> HeldOut:
     known = Statistics.open(statistics, height=height)
     card = known.card
-    if height is not None and abs(height / card.height_plus - 1) > HEIGHT_TOLERANCE:
+    if height is not None and not same_height(height, card.height_plus):
         raise InputError(
             f"--height is {height:g}+, but the statistics are for y+ = {card.height_plus:g}. Leave it out."
         )
-    at_main_height = abs(card.height_plus / bundled.DEFAULT_HEIGHT - 1) <= HEIGHT_TOLERANCE
+    at_main_height = same_height(card.height_plus, bundled.DEFAULT_HEIGHT)
     dataset, notes = open_dataset(data, default=bundled.SEQUENCE if at_main_height else bundled.SAMPLE)
     inputs = tuple(name for name in card.inputs if name in dataset.inputs) or card.inputs
     # The network's halo is filled by the linear estimate, so no border is lost here.
@@ -97,5 +98,7 @@ def open_held_out(data: DataPaths | None, *, statistics: PathLike | None, height
 def _spread(usable: list[int], times: np.ndarray, count: int | None) -> list[int]:
     """By default at most eight, and no more than the data has independent moments."""
     if count is None:
-        count = min(DEFAULT_SNAPSHOTS, 1 + int(np.minimum(np.abs(np.diff(times[usable])) / 100, 1).sum() // 1))
+        count = min(
+            DEFAULT_SNAPSHOTS, 1 + int(np.minimum(np.abs(np.diff(times[usable])) / BLOCK_SPAN_PLUS, 1).sum() // 1)
+        )
     return [usable[int(each)] for each in np.linspace(0, len(usable) - 1, min(count, len(usable))).round()]

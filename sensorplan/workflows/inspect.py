@@ -8,7 +8,7 @@ from sensorplan.common.records import DataIdentity, Record, Result
 from sensorplan.fields import published
 from sensorplan.fields.dataset import DataPaths, Dataset
 from sensorplan.fields.grid import Grid
-from sensorplan.fields.names import HEIGHT_TOLERANCE, OUTPUTS
+from sensorplan.fields.names import OUTPUTS, same_height
 from sensorplan.fields.plausibility import find_faults
 from sensorplan.fields.spectra import power_spectrum
 from sensorplan.fields.statistics import Moments
@@ -64,7 +64,7 @@ def inspect(
             height_plus=y,
             mean=mean,
             rms=spread,
-            published_rms=reference.rms[name] if y == 0 or abs(y / published.HEIGHT - 1) <= HEIGHT_TOLERANCE else None,
+            published_rms=reference.rms[name] if y == 0 or same_height(y, published.HEIGHT) else None,
         )
         for (name, y), mean, spread in zip(labels, moments.mean, moments.rms, strict=True)
     )

@@ -14,7 +14,7 @@ from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike, make_folder, refuse_overwrite
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import DataIdentity, Result
-from sensorplan.conditions.quantities import Typed, plain_number, positive_number, split_pair, wall_units
+from sensorplan.conditions.quantities import Typed, plain_number, positive_pair, wall_units
 from sensorplan.dns.devices import check_device_for, open_arrays
 from sensorplan.dns.run import Counters, Run, state_from
 from sensorplan.dns.settling import plan_settling
@@ -65,8 +65,8 @@ def simulate(
     interval = wall_units(interval, option="--interval")
     time_step = None if time_step is None else wall_units(time_step, option="--time-step")
     settle = None if settle is None else plain_number(settle, option="--settle", example="600+", suffix="+")
-    box = PAPER_BOX if box is None else _pair(box, option="--box", example="12.566x6.283")
-    points = None if grid is None else _pair(grid, option="--grid", example="192x192")
+    box = PAPER_BOX if box is None else positive_pair(box, option="--box", example="12.566x6.283")
+    points = None if grid is None else positive_pair(grid, option="--grid", example="192x192")
     setup = choose_setup(re_tau=re_tau, box=box, grid=points, modes=modes, time_step=time_step, interval=interval)
     heights = sorted(
         {wall_units(y, option="--height") for y in ([height] if isinstance(height, str | float | int) else height)}
@@ -113,12 +113,6 @@ def simulate(
         device=run.device,
         bulk_speed_plus=dataset.bulk_speed,
     )
-
-
-def _pair(given: str | tuple[float, float], *, option: str, example: str) -> tuple[float, float]:
-    sides = split_pair(given, option=option, example=example) if isinstance(given, str) else given
-    along, across = (positive_number(side, option=option, example=example) for side in sides)
-    return along, across
 
 
 def _check_numbers(

@@ -212,9 +212,9 @@ def _misfit(cases: list[Case], held_out: HeldOut) -> list[str]:
     """Swapped axes, a wrong sign or other units show as a linear error far above what the covariances promise."""
     for case in cases:
         if (
-            case.closed_form_nmse
+            case.closed_form_mean is not None
             and (error := case.mean("linear"))
-            and error > sum(case.closed_form_nmse.values()) / 3 + _MISFIT
+            and error > case.closed_form_mean + _MISFIT
         ):
             return [
                 f"The statistics do not fit this data: a linear NMSE of {error:.2g} is far above its closed form. "
