@@ -14,10 +14,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 Data = Annotated[
     list[Path] | None, Argument(metavar="[DATA]...", help="Dataset files or folders. Default: the bundled sample.")
 ]
-Model = Annotated[str, Option(metavar="compact|paper|PATH", help="A bundled model, or an ONNX file from `train`.")]
+Model = Annotated[str, Option(metavar="compact|paper|PATH", help="Bundled, or an ONNX file from `train` or `export`.")]
 Height = Annotated[str | None, Option(metavar="Y+", help="The bundled model's plane: 15+ (default), 30+ or 50+.")]
+OwnHeight = Annotated[str | None, Option(metavar="Y+", help="The plane to estimate. Default: the only one, or 15+.")]
 Snapshots = Annotated[int | None, Option(metavar="N", help="Use N snapshots, spread evenly. Default: all.")]
 Device = Annotated[devices.Device, Option(case_sensitive=False, help="Where to compute.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or its .json file. Default: none.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Where files go.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace what an earlier run left in --out.")]

@@ -1,5 +1,6 @@
 """Base types of everything that is stored as JSON: results and model cards."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -54,6 +55,10 @@ class Result(Stored):
     options: dict[str, Any]
     notes: tuple[str, ...] = ()
     """What the reader must know before trusting the figures, most important first."""
+
+
+def mean_nmse(nmse: Mapping[str, float]) -> float:
+    return sum(nmse.values()) / len(nmse)
 
 
 class DataIdentity(Record):

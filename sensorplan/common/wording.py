@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Mapping
 
+from sensorplan.common.records import mean_nmse
+
 QUANTITIES = {"p": "Pressure", "tau_x": "Streamwise shear", "tau_z": "Spanwise shear"}
 _PREFIXES = {-3: "n", -2: "u", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
 
@@ -50,7 +52,7 @@ def snapshots(count: int) -> str:
 
 def errors(nmse: Mapping[str, float]) -> str:
     each = ", ".join(f"{name} {value:.3f}" for name, value in nmse.items())
-    return f"{each} (mean {sum(nmse.values()) / len(nmse):.3f})"
+    return f"{each} (mean {mean_nmse(nmse):.3f})"
 
 
 def _thousands(value: float) -> int:

@@ -65,7 +65,8 @@ class ModelCard(Stored):
     height_plus: PositiveFloat
     re_tau: PositiveFloat
     scales: dict[str, Scale]
-    training: Provenance
+    training: Provenance | None
+    """None for a network that was trained elsewhere."""
     validation: DataIdentity
     nmse: dict[str, float]
     """On the validation snapshots, which follow the training ones after a gap."""
@@ -75,10 +76,11 @@ class ModelCard(Stored):
 
     @property
     def summary(self) -> str:
-        training = self.training
+        if (training := self.training) is None:
+            return f"a network for y+ = {self.height_plus:g}, trained elsewhere"
         return (
             f"{self.architecture} at y+ = {self.height_plus:g}, {training.steps} steps of "
-            f"{training.recipe.optimiser} on data {training.data.fingerprint}"
+            f"{training.recipe.optimiser} on data {training.data.fingerprint}, seed {training.seed}"
         )
 
 

@@ -2,10 +2,12 @@
 
 import logging
 import os
+import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -14,19 +16,29 @@ from sensorplan.common.errors import InputError, require_extra
 from sensorplan.common.files import write_bytes
 from sensorplan.estimator.backend import keras
 from sensorplan.estimator.card import METADATA_KEY, ModelCard
-from sensorplan.estimator.runtime import IR_VERSION, OPSET, open_session
+from sensorplan.estimator.runtime import EXPORT_TOLERANCE, IR_VERSION, OPSET, open_session, relative_difference
 from sensorplan.fields.names import OUTPUTS
 
-TOLERANCE = 1e-3
+_CUSTOM_OBJECTS = {"thres_relu": lambda values: keras.activations.relu(values, threshold=-1.0)}
+"""The head of the original FCN, which its files know by name alone."""
 
 
 def load_keras(path: Path) -> keras.Model:
+    """Never runs code from the file."""
     if not path.is_file():
         raise InputError(f"{path} does not exist. Give the model.keras file that `sensorplan train` wrote.")
     try:
-        return keras.saving.load_model(path, compile=False)
-    except (ValueError, TypeError, OSError, KeyError, zipfile.BadZipFile):
-        raise InputError(f"{path} is truncated or not a Keras 3 model of standard layers. Save it again.") from None
+        return keras.saving.load_model(path, custom_objects=_CUSTOM_OBJECTS, compile=False, safe_mode=True)
+    except (ValueError, TypeError, OSError, KeyError, zipfile.BadZipFile) as error:
+        unknown = re.findall(r"(?:locate (?:class|function)|Unknown layer:|identifier:) '?(\w+)|`(Lambda)`", str(error))
+        if unknown:
+            raise InputError(
+                f"{path} uses {''.join(unknown[-1])}, whose code is no part of Keras. Replace it by standard layers, "
+                "or export the model to ONNX where that code is."
+            ) from None
+        raise InputError(
+            f"{path} is truncated, holds weights alone, or is no .keras or .h5 model. Save it again with model.save."
+        ) from None
 
 
 def export_onnx(model: keras.Model, card: ModelCard, path: Path) -> float:
@@ -43,10 +55,7 @@ def convert_checked(model: keras.Model, probe: np.ndarray) -> tuple[onnx.ModelPr
     """The graph, and its difference from Keras on `probe`, relative to the output's fluctuations."""
     graph, expected = _convert(model, probe.shape[1]), _run_keras(model, probe)
     (found,) = open_session(graph.SerializeToString(), "cpu").run(None, {"wall": probe})
-    fluctuation = expected - expected.mean(axis=(0, 2, 3), keepdims=True)
-    round_off = 1e-3 * np.linalg.norm(expected) + 1e-30
-    difference = float(np.linalg.norm(found - expected) / (np.linalg.norm(fluctuation) + round_off))
-    if not difference <= TOLERANCE:
+    if not (difference := relative_difference(found, expected)) <= EXPORT_TOLERANCE:
         raise RuntimeError(f"The ONNX graph differs from Keras by {difference:.1e}, so nothing was written.")
     return graph, difference
 
@@ -78,20 +87,47 @@ def _check_fit(model: keras.Model, wall: np.ndarray, card: ModelCard) -> None:
 
 
 def _convert(model: keras.Model, inputs: int) -> onnx.ModelProto:
+    def channels_first(wall: Any) -> dict[str, Any]:
+        velocity = model(keras.ops.transpose(wall, (0, 2, 3, 1)), training=False)
+        return {"velocity": keras.ops.transpose(velocity, (0, 3, 1, 2))}
+
+    return _traced(channels_first, {"wall": (None, inputs, None, None)})
+
+
+def convert_as_it_is(model: keras.Model) -> onnx.ModelProto:
+    """With the model's own inputs and outputs, in order. Sizes are fixed, without which a dilation is lost."""
+    shapes = {
+        f"input{number}": tuple(side or usual for side, usual in zip(each.shape, (1, 192, 200, 208), strict=False))
+        for number, each in enumerate(model.inputs)
+    }
+    return _traced(lambda *parts: _outputs(model, parts), shapes)
+
+
+def run_as_it_is(model: keras.Model, parts: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [keras.ops.convert_to_numpy(each) for each in _outputs(model, parts)]
+
+
+def _outputs(model: keras.Model, parts: Sequence[Any]) -> list[Any]:
+    flat = keras.Model(list(model.inputs), list(model.outputs))
+    return keras.tree.flatten(flat(list(parts), training=False))
+
+
+def _traced(function: Callable[..., Any], shapes: Mapping[str, tuple[int | None, ...]]) -> onnx.ModelProto:
     require_extra("train", "tensorflow", "tf2onnx", needed_for="Export to ONNX")
     import tensorflow as tf
     import tf2onnx
 
-    logging.getLogger("tf2onnx").setLevel(logging.ERROR)
-    signature = [tf.TensorSpec((None, inputs, None, None), tf.float32, name="wall")]
-
-    @tf.function(input_signature=signature, autograph=False)
-    def channels_first(wall: tf.Tensor) -> dict[str, tf.Tensor]:
-        velocity = model(tf.transpose(wall, (0, 2, 3, 1)), training=False)
-        return {"velocity": tf.transpose(velocity, (0, 3, 1, 2))}
-
-    with _native_logs_hidden():
-        graph, _ = tf2onnx.convert.from_function(channels_first, input_signature=signature, opset=OPSET)
+    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
+    signature = [tf.TensorSpec(shape, tf.float32, name=name) for name, shape in shapes.items()]
+    traced = tf.function(function, input_signature=signature, autograph=False)
+    # Keras compiles some convolutions by XLA, into calls that tf2onnx cannot see through. This inlines them.
+    was_eager = tf.config.functions_run_eagerly()
+    tf.config.run_functions_eagerly(True)
+    try:
+        with _native_logs_hidden():
+            graph, _ = tf2onnx.convert.from_function(traced, input_signature=signature, opset=OPSET)
+    finally:
+        tf.config.run_functions_eagerly(was_eager)
     graph.ir_version = IR_VERSION
     return graph
 

@@ -58,7 +58,7 @@ class Feed:
     def unseen(self, indices: Sequence[int]) -> list[int]:
         """Those that cannot be training data: of another source, or outside its span of time."""
         data, training = self.dataset, self._card.training
-        if data.source != training.data.source:
+        if training is None or data.source != training.data.source:
             return list(indices)
         return [
             index for index in indices if not training.first_time_plus <= data.times[index] <= training.last_time_plus
@@ -72,6 +72,8 @@ class Feed:
                 f"{seen} of {len(indices)} snapshots have the source and times of the model's training data, "
                 "so the error is not a held-out one. Use later snapshots or another run."
             )
+        if self._heights and self._card.training is None:
+            notes.append("The model was trained elsewhere: its error is a held-out one only if it never saw this data.")
         if self.grid != data.grid:
             notes.append(f"The data was resampled from {_spacing(data.grid)} to {_spacing(self.grid)} wall units.")
         if any(self.border):

@@ -1,7 +1,9 @@
 """A trained estimator, opened from its ONNX file."""
 
 import hashlib
+import shlex
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -10,10 +12,10 @@ from sensorplan.common import bundled
 from sensorplan.common.devices import Device
 from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
-from sensorplan.estimator.card import METADATA_KEY, ModelCard, ModelIdentity
-from sensorplan.estimator.runtime import metadata_of, open_file, provider
+from sensorplan.estimator.card import METADATA_KEY, ModelCard, ModelIdentity, card_path
+from sensorplan.estimator.runtime import metadata_of, open_file, open_session, provider
 from sensorplan.estimator.tiles import tiles
-from sensorplan.fields.grid import Grid, wrap
+from sensorplan.fields.grid import Grid, Halo, wrap
 from sensorplan.fields.names import OUTPUTS, Planes, same_height
 
 MAX_FILE_BYTES = 1e9
@@ -37,6 +39,13 @@ class Model:
                 "Leave --height out, or give a model for that height."
             )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers get the network itself, and need not see its file."""
+        return self.__dict__ | {"_session": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {"_session": open_session(state["content"], state["device"])}
+
     @property
     def reference(self) -> Planes:
         """Each input's mean, as (input, 1, 1): the wall that says nothing."""
@@ -48,17 +57,19 @@ class Model:
 
     def predict(self, wall: Planes, grid: Grid) -> Planes:
         """From (input, z, x) on `grid` to (output, z, x) on `grid.interior(card.halo)`, in wall units."""
-        halo = self.card.halo
-        padded = wrap(wall, grid.wrap_width(halo))
-        shape = grid.interior(halo).shape
-        velocity = np.empty((len(OUTPUTS), *shape), np.float32)
-        for tile in tiles(shape, halo):
-            velocity[:, *tile.output] = self.run(padded[None, :, *tile.input])[0]
-        return velocity
+        return predict_plane(self._session, wall, grid, self.card.halo)
 
     def run(self, wall: Planes) -> Planes:
         """The graph itself: (batch, input, z, x) to (batch, output, z, x), less the halo."""
         return self._session.run(None, {"wall": wall})[0]
+
+
+def predict_plane(session: onnxruntime.InferenceSession, wall: Planes, grid: Grid, halo: Halo) -> Planes:
+    padded, shape = wrap(wall, grid.wrap_width(halo)), grid.interior(halo).shape
+    velocity = np.empty((len(OUTPUTS), *shape), np.float32)
+    for tile in tiles(shape, halo):
+        velocity[:, *tile.output] = session.run(None, {"wall": padded[None, :, *tile.input]})[0][0]
+    return velocity
 
 
 def locate(name: PathLike, height: float | None) -> Path:
@@ -67,20 +78,25 @@ def locate(name: PathLike, height: float | None) -> Path:
     path = Path(name) / "model.onnx" if Path(name).is_dir() else Path(name)
     if not path.is_file():
         raise InputError(f"The model {path} does not exist. Give compact, paper or the path of an ONNX file.")
-    if path.suffix.lower() == ".keras":
-        raise InputError(f"{path} is a Keras file. Turn it into ONNX first: sensorplan export {path}")
+    if path.suffix.lower() in (".keras", ".h5", ".hdf5"):
+        command = f"sensorplan export {shlex.quote(str(path))}" + " --data DATA" * (not card_path(path).exists())
+        raise InputError(f"{path} is a Keras file. Make a model of it first: {command}")
+    check_file_size(path)
+    return path
+
+
+def check_file_size(path: Path) -> None:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(
-            f"{path} is larger than {MAX_FILE_BYTES / 1e9:g} GB, the limit for a model. Give an ONNX file."
+            f"{path} is larger than {MAX_FILE_BYTES / 1e9:g} GB, the limit for a model. Give a smaller one."
         )
-    return path
 
 
 def _card(path: Path, session: onnxruntime.InferenceSession) -> ModelCard:
     metadata = metadata_of(session)
     if METADATA_KEY not in metadata:
-        raise InputError(
-            f"{path} carries no model card. Use a file written by `sensorplan train` or `export`; only `predict` runs "
-            "one from `whatif`."
-        )
+        remedy = f"Give it one from data of its flow: sensorplan export {shlex.quote(str(path))} --data DATA"
+        if any(key.startswith("sensorplan") for key in metadata):
+            remedy = "Only `predict` runs one from `whatif`."
+        raise InputError(f"{path} carries no model card. {remedy}")
     return ModelCard.parse(metadata[METADATA_KEY], origin=f"The card in {path}", what="a model card")

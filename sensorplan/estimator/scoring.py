@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sensorplan.common.records import mean_nmse
 from sensorplan.estimator.card import ModelCard, Scale
 from sensorplan.fields.names import OUTPUTS, Planes
 from sensorplan.fields.statistics import Moments, is_constant
@@ -31,7 +32,7 @@ class Score:
 
 def misfit_note(nmse: dict[str, float], card: ModelCard, *, train_command: str) -> list[str]:
     """A warning if the model does far worse here than on its own validation data, or estimates nothing at all."""
-    here, on_card = (sum(errors.values()) / len(errors) for errors in (nmse, card.nmse))
+    here, on_card = mean_nmse(nmse), mean_nmse(card.nmse)
     if here <= min(MISFIT_RATIO * on_card, USELESS_NMSE):
         return []
     return [

@@ -1,12 +1,11 @@
 """From a dataset to a trained network and its card."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from sensorplan.common.checkpoints import Checkpoint
-from sensorplan.common.errors import InputError
 from sensorplan.common.progress import Progress
 from sensorplan.estimator.backend import keras
 from sensorplan.estimator.budget import Budget, Spent
@@ -15,13 +14,12 @@ from sensorplan.estimator.crops import CropSampler
 from sensorplan.estimator.feed import check_size
 from sensorplan.estimator.fitting import Sampler, fit
 from sensorplan.estimator.networks import halo_of, in_wall_units
+from sensorplan.estimator.scales import measure_scales
 from sensorplan.estimator.scoring import Score
 from sensorplan.estimator.split import Split, split_in_time
 from sensorplan.estimator.tiles import tiles
 from sensorplan.fields.dataset import Dataset
 from sensorplan.fields.grid import trim, wrap
-from sensorplan.fields.names import OUTPUTS
-from sensorplan.fields.statistics import Moments
 
 
 @dataclass(kw_only=True)
@@ -42,8 +40,8 @@ class Training:
         """Read the data through once, so that any fault in it shows now and not after the training."""
         check_size(self.dataset.grid, halo_of(network), name=self.dataset.name)
         self.split = split_in_time(self.dataset.times)
-        self.scales = self._measure_scales(self.split.training, progress)
-        self._measure_scales(self.split.validation, progress)
+        self.scales = measure_scales(self.dataset, self.split.training, height=self.height, progress=progress)
+        measure_scales(self.dataset, self.split.validation, height=self.height, progress=progress)
 
     def fit(self, network: keras.Model, make_sampler: Callable[[int], Sampler], progress: Progress) -> Spent:
         return fit(
@@ -75,19 +73,6 @@ class Training:
             validation=dataset.identity(self.split.validation),
             nmse=nmse,
         )
-
-    def _measure_scales(self, indices: Sequence[int], progress: Progress) -> dict[str, Scale]:
-        dataset = self.dataset
-        names = dataset.inputs + OUTPUTS
-        moments = Moments(len(names))
-        for done, snapshot in enumerate(dataset.read(indices, inputs=dataset.inputs, heights=[self.height]), 1):
-            moments.add(np.concatenate(snapshot))
-            progress("Reading snapshots", done, len(indices))
-        if not moments.rms.all():
-            raise InputError(f"{names[np.argmin(moments.rms)]} is constant in {dataset.name}. Give turbulent fields.")
-        return {
-            name: Scale(mean=mean, rms=rms) for name, mean, rms in zip(names, moments.mean, moments.rms, strict=True)
-        }
 
 
 def train_network(network: keras.Model, training: Training, progress: Progress) -> tuple[keras.Model, ModelCard]:

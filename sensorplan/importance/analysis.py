@@ -13,8 +13,9 @@ class OneTraining(Record):
     """What one training of the network found, for the spread between trainings."""
 
     model_fingerprint: str
-    seed: int
-    steps: int
+    seed: int | None
+    steps: int | None
+    """Both are unknown for a network that was trained elsewhere."""
     snapshots: int
     nmse: dict[str, float]
     importance_share: ByPair[float]
@@ -45,10 +46,11 @@ class Analysis(Findings, Result):
         return path / "analysis.json" if path.is_dir() else path
 
     def as_training(self) -> OneTraining:
+        training = self.model.card.training
         return OneTraining(
             model_fingerprint=self.model.fingerprint,
-            seed=self.model.card.training.seed,
-            steps=self.model.card.training.steps,
+            seed=training.seed if training else None,
+            steps=training.steps if training else None,
             snapshots=self.data.snapshots,
             nmse=self.nmse,
             importance_share=self.importance_share,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sensorplan.common.records import mean_nmse
 from sensorplan.fields.names import INPUTS, OUTPUTS
 from sensorplan.importance.definitions import REMOVED_SHARES
 from sensorplan.importance.findings import Claim, Findings, TopClusters
@@ -65,7 +66,7 @@ def _span(values: Iterable[float]) -> str:
 
 
 def _error(findings: Findings) -> Outcome:
-    nmse = np.mean(list(findings.nmse.values()))
+    nmse = mean_nmse(findings.nmse)
     return f"{findings.paper_error:.3%}, which is a mean NMSE of {nmse:.3f}", findings.paper_error < 0.01
 
 

@@ -3,9 +3,11 @@
 import numpy as np
 import onnxruntime
 
-from sensorplan.estimator.layers import INPUT, read_layers
+from sensorplan.common.errors import InputError
+from sensorplan.estimator.layers import INPUT, curves_of
 from sensorplan.estimator.model import Model
-from sensorplan.estimator.runtime import open_session, provider
+from sensorplan.estimator.onnx_reading import read_layers
+from sensorplan.estimator.runtime import open_session, provider, uses_cuda
 from sensorplan.estimator.tiles import tiles
 from sensorplan.fields.grid import Grid, fold, wrap
 from sensorplan.fields.names import OUTPUTS, Planes
@@ -18,15 +20,19 @@ class OnnxExplainer:
         halo, self._reference = model.card.halo, model.reference
         self._width = grid.wrap_width(halo)
         layers = read_layers(model.content, inputs=len(model.card.inputs))
+        if curves := curves_of(layers):
+            raise InputError(
+                f"The model uses the operator {' and '.join(curves)}, for which the default engine has no rule. "
+                "Add --engine shap, which is slower and needs sensorplan[train]."
+            )
         at_reference = reference_activations(layers, self._reference.astype(float))
         self.reference_estimate = at_reference[next(reversed(layers))].astype(np.float32)[:, None, None]
 
         self._tiles = list(tiles(grid.interior(halo).shape, halo))
         self._sessions: dict[tuple[int, ...], onnxruntime.InferenceSession] = {}
         for nz, nx in {tuple(side.stop - side.start for side in tile.output) for tile in self._tiles}:
-            graph = compile_graph(
-                layers, at_reference, wall_shape=(nz + 2 * halo.z, nx + 2 * halo.x), truth_shape=(nz, nx)
-            )
+            shape = nz + 2 * halo.z, nx + 2 * halo.x
+            graph = compile_graph(layers, at_reference, shape=shape, for_cpu=not uses_cuda(model.device))
             self._sessions[nz, nx] = session = open_session(graph, model.device)
             self.provider = provider(session)
 

@@ -1,6 +1,7 @@
 """The reference engine: `shap.DeepExplainer` on TensorFlow."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any, Self
@@ -10,9 +11,13 @@ import numpy as np
 from sensorplan.estimator import layers
 from sensorplan.estimator.backend import keras
 from sensorplan.estimator.model import Model
+from sensorplan.estimator.onnx_reading import read_layers
 from sensorplan.fields.grid import Grid, Halo, fold, wrap
 from sensorplan.fields.names import OUTPUTS, Planes
 from sensorplan.importance.explainer import Explanation
+
+_ONE_AT_A_TIME = threading.Lock()
+"""shap patches TensorFlow while it runs, and a cluster's worker may have several threads."""
 
 
 class ShapExplainer:
@@ -40,12 +45,12 @@ class ShapExplainer:
 
     @classmethod
     def from_model(cls, model: Model, grid: Grid) -> Self:
-        network = layers.read_layers(model.content, inputs=len(model.card.inputs))
+        network = read_layers(model.content, inputs=len(model.card.inputs))
         return cls(lambda wall: _in_keras(network, wall), reference=model.reference, halo=model.card.halo, grid=grid)
 
     def attributions(self, wall: Planes, truth: Planes) -> Planes:
-        self._shap.explainer.data = [_channels_last(self._reference), _channels_last(truth)]
-        with warnings.catch_warnings(action="ignore"):
+        with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
+            self._shap.explainer.data = [_channels_last(self._reference), _channels_last(truth)]
             # shap's own check is absolute, and so depends on the unit; the study makes a relative one.
             values = self._shap.shap_values(
                 [_channels_last(wrap(wall, self._width)), _channels_last(truth)], check_additivity=False
@@ -71,6 +76,14 @@ def _in_keras(network: layers.Layers, wall: Any) -> Any:
                 convolution = keras.layers.Conv2D(len(kernel), kernel.shape[2:])
                 values[name] = convolution(values[source])
                 convolution.set_weights([kernel.transpose(2, 3, 1, 0), bias])
+            case layers.Relu(source, leak) if leak:
+                values[name] = leak * values[source] + (1 - leak) * keras.ops.relu(values[source])
+            case layers.Threshold(source, level):
+                # shap has no rule for a comparison, so a sigmoid too steep for float32 to resolve makes the jump.
+                excess = values[source] - level
+                values[name] = keras.ops.relu(excess) + level * keras.ops.sigmoid(1e12 * excess)
+            case layers.Curve(source, operator):
+                values[name] = keras.layers.Activation(operator.lower())(values[source])
             case layers.Relu(source):
                 values[name] = keras.ops.relu(values[source])
             case layers.Silu(source):

@@ -1,7 +1,7 @@
 """How far figures from one Reynolds number carry to another."""
 
 from sensorplan.common import bundled
-from sensorplan.common.records import Record, Stored
+from sensorplan.common.records import Record, Stored, mean_nmse
 from sensorplan.importance.analysis import Analysis
 
 FILE = bundled.FOLDER / "reynolds-transfer.json"
@@ -31,9 +31,11 @@ def at_reynolds(analysis: Analysis) -> AtReynolds:
             *filter(None, (tops[name].median_size for tops in analysis.clusters.values())), strict=True
         )
         sizes[name] = (min(lengths), min(widths))
-    mean_nmse = sum(analysis.nmse.values()) / len(analysis.nmse)
     return AtReynolds(
-        re_tau=analysis.data.re_tau, snapshots=analysis.data.snapshots, mean_nmse=mean_nmse, median_size_plus=sizes
+        re_tau=analysis.data.re_tau,
+        snapshots=analysis.data.snapshots,
+        mean_nmse=mean_nmse(analysis.nmse),
+        median_size_plus=sizes,
     )
 
 

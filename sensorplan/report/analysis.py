@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sensorplan.common.records import mean_nmse
 from sensorplan.common.wording import QUANTITIES, errors, snapshots
 from sensorplan.importance.analysis import Analysis, OneTraining
 from sensorplan.importance.findings import Size, TopClusters
@@ -111,6 +112,10 @@ def sensitivity_table(analysis: Analysis) -> Table:
     )
 
 
+def _training_name(training: OneTraining) -> str:
+    return training.model_fingerprint if training.steps is None else f"Seed {training.seed}, {training.steps:,} steps"
+
+
 def trainings_block(analysis: Analysis) -> Block:
     if len(analysis.trainings) < 2:
         return Paragraph(
@@ -123,9 +128,9 @@ def trainings_block(analysis: Analysis) -> Block:
 
     trainings = analysis.trainings
     return Table(
-        ["Pair", *(f"Seed {each.seed}, {each.steps:,} steps" for each in trainings)],
+        ["Pair", *(_training_name(each) for each in trainings)],
         [
-            ["Mean NMSE", *(f"{sum(each.nmse.values()) / len(each.nmse):.3f}" for each in trainings)],
+            ["Mean NMSE", *(f"{mean_nmse(each.nmse):.3f}" for each in trainings)],
             ["Snapshots", *(str(each.snapshots) for each in trainings)],
             *(
                 [f"{name} for {output}", *(cell(each, output, name) for each in trainings)]

@@ -73,6 +73,6 @@ def provenance(result: Result, *, data: DataIdentity | None = None, model: Model
         card = model.card
         rows += [
             ["Model", f"{model.name}, {card.parameters:,} parameters; fingerprint {model.fingerprint}"],
-            ["Training", f"{card.summary}, seed {card.training.seed}"],
+            ["Training", card.summary],
         ]
     return [Heading("Provenance"), Table(["Item", "Value"], rows)]

@@ -11,6 +11,7 @@ from sensorplan.workflows.train import TrainResult
 
 def training_summary(result: TrainResult) -> list[Block]:
     card = result.card
+    assert card.training is not None
     arrays = ", as a mean over random arrays" if result.statistics_file else ""
     return [
         *map(Notice, result.notes),
@@ -20,14 +21,25 @@ def training_summary(result: TrainResult) -> list[Block]:
             f"{snapshots(card.training.data.snapshots)}. NMSE on {card.validation.snapshots} later ones{arrays}: "
             f"{errors(card.nmse)}."
         ),
-        *export_summary(result),
+        _agreement(result.export_difference),
     ]
 
 
-def export_summary(result: ExportResult | TrainResult) -> list[Block]:
-    return [
-        Paragraph(f"The ONNX network agrees with Keras to {result.export_difference:.0e}, and carries its model card.")
-    ]
+def export_summary(result: ExportResult) -> list[Block]:
+    blocks: list[Block] = [*map(Notice, result.notes), _agreement(result.export_difference)]
+    if result.convention is not None:
+        card = result.card
+        blocks.append(
+            Paragraph(
+                f"It was read as {result.convention.as_options}. Its NMSE at y+ = {card.height_plus:g} on "
+                f"{snapshots(card.validation.snapshots)} of the data given: {errors(card.nmse)}."
+            )
+        )
+    return blocks
+
+
+def _agreement(difference: float) -> Paragraph:
+    return Paragraph(f"The ONNX network agrees with the original to {difference:.0e}, and carries its model card.")
 
 
 def evaluation_summary(result: EvaluateResult) -> list[Block]:

@@ -1,7 +1,7 @@
 """What scoring one array found, as it is stored."""
 
 from sensorplan.common.packed import Packed
-from sensorplan.common.records import Record
+from sensorplan.common.records import Record, mean_nmse
 from sensorplan.sensing.array import Response
 
 ESTIMATES = ("fixed", "linear", "refined")
@@ -24,13 +24,11 @@ class Outcome(Record):
 
     @property
     def closed_form_mean(self) -> float | None:
-        return (
-            None if self.closed_form_nmse is None else sum(self.closed_form_nmse.values()) / len(self.closed_form_nmse)
-        )
+        return None if self.closed_form_nmse is None else mean_nmse(self.closed_form_nmse)
 
     def mean(self, estimate: str) -> float | None:
         errors = self.nmse[estimate]
-        return None if errors is None else sum(errors.values()) / len(errors)
+        return None if errors is None else mean_nmse(errors)
 
 
 class Case(Outcome):

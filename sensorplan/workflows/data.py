@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sensorplan.common import bundled
 from sensorplan.common.devices import Device
+from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
 from sensorplan.conditions.quantities import Typed, height_plus
 from sensorplan.estimator.feed import Feed
@@ -27,6 +28,19 @@ def open_dataset(data: DataPaths | None, *, default: Path = bundled.SAMPLE) -> t
     if not listed_paths(data):
         return Dataset(default), [SAMPLE_NOTE]
     return Dataset(listed_paths(data)), []
+
+
+def choose_height(dataset: Dataset, typed: Typed | None) -> float:
+    """The plane that a new model estimates."""
+    if not dataset.heights:
+        raise InputError(f"{dataset.name} holds no u, v and w to learn from. Give data with velocity planes.")
+    if typed is None and len(dataset.heights) == 1:
+        return dataset.heights[0]
+    height = dataset.nearest_height(height_plus(typed) or bundled.DEFAULT_HEIGHT)
+    if height is None:
+        stored = ", ".join(f"{stored:g}+" for stored in dataset.heights)
+        raise InputError(f"{dataset.name} holds velocity at {stored} only. Choose among them with --height.")
+    return height
 
 
 def open_job(

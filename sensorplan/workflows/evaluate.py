@@ -3,7 +3,7 @@
 from sensorplan.common.devices import Device
 from sensorplan.common.files import PathLike
 from sensorplan.common.progress import Progress, silent
-from sensorplan.common.records import DataIdentity, Result
+from sensorplan.common.records import DataIdentity, Result, mean_nmse
 from sensorplan.conditions.quantities import Typed
 from sensorplan.estimator.card import ModelIdentity
 from sensorplan.estimator.scoring import Score, misfit_note
@@ -39,7 +39,7 @@ def evaluate(
         options={"model": job.model.identity.name, "height": height, "snapshots": snapshots, "device": device},
         notes=(*misfit_note(nmse, job.model.card, train_command=job.feed.train_command), *job.notes),
         nmse=nmse,
-        mean_nmse=sum(nmse.values()) / len(nmse),
+        mean_nmse=mean_nmse(nmse),
         provider=job.model.provider,
         data=job.feed.dataset.identity(job.indices),
         model=job.model.identity,

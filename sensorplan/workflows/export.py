@@ -1,40 +1,122 @@
-"""`export`: a Keras model as ONNX, with its card inside."""
+"""`export`: a Keras or ONNX network as a model, with its card inside."""
 
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from sensorplan.common.errors import InputError, require_extra
-from sensorplan.common.files import PathLike, refuse_overwrite
-from sensorplan.common.records import Result
-from sensorplan.estimator.card import ModelCard, read_card
+from sensorplan.common.files import PathLike, refuse_overwrite, refuse_overwriting_input, write_bytes
+from sensorplan.common.progress import Progress, silent
+from sensorplan.common.records import Result, mean_nmse
+from sensorplan.conditions.quantities import Typed, positive_number
+from sensorplan.estimator.adoption import adopt
+from sensorplan.estimator.card import ModelCard, card_path, read_card
+from sensorplan.estimator.conventions import CHOICES, Convention
+from sensorplan.estimator.foreign import read_foreign
+from sensorplan.estimator.layers import curves_of
+from sensorplan.estimator.model import check_file_size
+from sensorplan.estimator.scoring import USELESS_NMSE
+from sensorplan.fields.dataset import DataPaths, Dataset, listed_paths
+from sensorplan.fields.plausibility import refuse_certain_faults
+from sensorplan.workflows.data import choose_height
 
 
 class ExportResult(Result):
     card: ModelCard
     onnx_file: Path
     export_difference: float
-    """The ONNX file's difference from Keras, in relative norm."""
+    """The ONNX file's difference from the original, in relative norm."""
+    convention: Convention | None = None
+    """What the numbers of a network from elsewhere were taken to mean."""
 
 
 def export(
-    model: PathLike, *, out: PathLike | None = None, card: PathLike | None = None, force: bool = False
+    model: PathLike,
+    *,
+    out: PathLike | None = None,
+    card: PathLike | None = None,
+    data: DataPaths | None = None,
+    height: Typed | None = None,
+    inputs: str | Sequence[str] | None = None,
+    axes: str | None = None,
+    takes: str | None = None,
+    gives: str | None = None,
+    u_tau: Typed | None = None,
+    force: bool = False,
+    progress: Progress = silent,
 ) -> ExportResult:
-    """Convert the Keras file `model` and check the result against Keras.
+    """Write the network in the file `model` as an ONNX model, and check it against the original.
 
-    `out` is an .onnx file or a folder; by default the file goes beside the model. `card` defaults to the
-    .card.json file of the same name.
+    A Keras file from `train` has its `card`, by default the .card.json file of the same name. Any other Keras or ONNX
+    network needs `data` of the flow and grid that it was trained on; `inputs`, `axes`, `takes` and `gives` are then
+    found by trial unless they are given. `out` is an .onnx file or a folder; by default the file goes beside the model.
     """
-    require_extra("train", "keras", "tensorflow", "tf2onnx", needed_for="Export")
-    keras_file = Path(model) / "model.keras" if Path(model).is_dir() else Path(model)
-    if not keras_file.is_file() or keras_file.suffix.lower() == ".onnx":
-        raise InputError(f"{keras_file} is no Keras file. Give the model.keras file that `sensorplan train` wrote.")
-    model_card = read_card(keras_file) if card is None else ModelCard.load(Path(card), what="a model card")
-    target = keras_file.parent if out is None else Path(out)
-    onnx_file = target if target.suffix.lower() == ".onnx" else target / f"{keras_file.stem}.onnx"
+    source = Path(model) / "model.keras" if Path(model).is_dir() else Path(model)
+    if not source.is_file():
+        raise InputError(f"{source} does not exist. Give a .keras, .h5 or .onnx file.")
+    check_file_size(source)
+    is_onnx, stated = source.suffix.lower() == ".onnx", _stated(inputs, axes=axes, takes=takes, gives=gives)
+    target = source.parent if out is None else Path(out)
+    onnx_file = target if target.suffix.lower() == ".onnx" else target / f"{source.stem}{'.sensorplan' * is_onnx}.onnx"
+    refuse_overwriting_input([onnx_file], [source])
+
+    if not listed_paths(data):
+        if is_onnx or stated or height or u_tau or (card is None and not card_path(source).exists()):
+            raise InputError(
+                f"Without a model card from `train`, {source.name} needs data of the flow and grid that it was trained "
+                f"on: sensorplan export {shlex.quote(str(source))} --data DATA"
+            )
+        require_extra("train", "keras", "tensorflow", "tf2onnx", needed_for="Export")
+        known = read_card(source) if card is None else ModelCard.load(Path(card), what="a model card")
+        refuse_overwrite(onnx_file, force=force)
+        from sensorplan.estimator.export import export_onnx, load_keras
+
+        difference = export_onnx(load_keras(source), known, onnx_file)
+        return ExportResult(
+            options={"model": source.name}, card=known, onnx_file=onnx_file, export_difference=difference
+        )
+
+    if card is not None:
+        raise InputError("--data measures a new card, and --card gives an old one. Leave one of them out.")
+    unit = 1.0 if u_tau is None else positive_number(u_tau, option="--u-tau", example="0.0429")
+    dataset = Dataset(listed_paths(data))
+    y_plus, doubts = choose_height(dataset, height), refuse_certain_faults(dataset)
     refuse_overwrite(onnx_file, force=force)
-
-    from sensorplan.estimator.export import export_onnx, load_keras
-
-    difference = export_onnx(load_keras(keras_file), model_card, onnx_file)
-    return ExportResult(
-        options={"model": keras_file.name}, card=model_card, onnx_file=onnx_file, export_difference=difference
+    network = read_foreign(source)
+    content, measured, convention = adopt(
+        source, network, dataset, height=y_plus, stated=stated, u_tau=unit, progress=progress
     )
+    write_bytes(onnx_file, content)
+    return ExportResult(
+        options={"model": source.name, "height": y_plus, **stated},
+        notes=(*_notes(measured, curves_of(network.layers)), *doubts),
+        card=measured,
+        onnx_file=onnx_file,
+        export_difference=network.difference,
+        convention=convention,
+    )
+
+
+def _stated(inputs: str | Sequence[str] | None, **choices: str | None) -> dict[str, Any]:
+    stated: dict[str, Any] = {}
+    for name, typed in choices.items():
+        if typed is not None:
+            stated[name] = typed.lower().replace(" ", "").replace("ized", "ised")
+            if stated[name] not in CHOICES[name]:
+                raise InputError(f"--{name} is {typed!r}. Choose {' or '.join(CHOICES[name])}.")
+    if inputs is not None:
+        stated["inputs"] = tuple(inputs.lower().replace(",", " ").split() if isinstance(inputs, str) else inputs)
+    return stated
+
+
+def _notes(card: ModelCard, curves: list[str]) -> list[str]:
+    notes = []
+    if mean_nmse(card.nmse) > USELESS_NMSE:
+        notes.append(
+            "The model estimates nothing of this data under any usual convention. Check that it is trained, and for "
+            "this grid and height."
+        )
+    if curves:
+        notes.append(f"The default engine has no rule for {' and '.join(curves)}: `analyze` needs --engine shap.")
+    return notes

@@ -5,6 +5,7 @@ import pytest
 from sensorplan import InputError
 from sensorplan.estimator import tiles
 from sensorplan.estimator.model import Model
+from sensorplan.importance import winograd
 from sensorplan.importance.explainer import additivity_error, open_explainer
 
 RANDOM = np.random.default_rng(0)
@@ -62,3 +63,13 @@ def test_tiles_change_nothing(tmp_path, monkeypatch):
 def test_operators_without_a_rule_are_refused_by_name(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         explain(builders.onnx_model(tmp_path / "a.onnx", DEEP, **options))
+
+
+@pytest.mark.parametrize(("periodic", "inner"), [("x z", np.s_[:]), ("", np.s_[:, 3:-3, 3:-3])])
+def test_winograd_changes_nothing(tmp_path, monkeypatch, periodic, inner):
+    kernels = [0.1 * RANDOM.standard_normal((*channels, 3, 3)) for channels in ((64, 3), (72, 64), (3, 72))]
+    path = builders.onnx_model(tmp_path / "a.onnx", kernels)
+    fast, _ = explain(path, TRUTH[inner], periodic)
+    monkeypatch.setattr(winograd, "pays", lambda kernel: False)
+    direct, _ = explain(path, TRUTH[inner], periodic)
+    assert 0 < np.linalg.norm(fast.attributions - direct.attributions) < 1e-4 * np.linalg.norm(direct.attributions)
