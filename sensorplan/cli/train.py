@@ -12,9 +12,7 @@ def run(
     statistics: Annotated[
         bool, Option("--statistics", help="Build the covariances and array-aware network for `whatif` instead.")
     ] = False,
-    height: Annotated[
-        str | None, Option(metavar="Y+", help="The plane to estimate. Default: the only one, or 15+.")
-    ] = None,
+    height: o.OwnHeight = None,
     minutes: Annotated[float | None, Option(help="Budget on the clock. Default: 20.")] = None,
     core_minutes: Annotated[float | None, Option(help="Budget in processor time, in place of --minutes.")] = None,
     steps: Annotated[int | None, Option(help="Budget in steps, which makes a run repeatable.")] = None,
@@ -23,6 +21,7 @@ def run(
     start_from: Annotated[
         Path | None, Option(metavar="FILE", help="Start from the weights in this model.keras.")
     ] = None,
+    scheduler: o.Scheduler = None,
     out: o.Out = Path("sensorplan-out/train"),
     resume: o.Resume = False,
     force: o.Force = False,
@@ -45,6 +44,7 @@ def run(
             optimiser=optimiser,
             seed=seed,
             start_from=start_from,
+            scheduler=scheduler,
             out=out,
             resume=resume,
             force=force,

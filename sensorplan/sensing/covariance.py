@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
+from sensorplan.common.cluster import map_in_order
 from sensorplan.common.progress import Progress
 from sensorplan.estimator.card import Scale, standardise
 from sensorplan.fields.blocks import BLOCK_SPAN_PLUS
@@ -25,37 +27,67 @@ PREFERRED_INTERVAL = 4.0
 LONGEST_INTERVAL = 8.0
 SPAN_PLUS = 48.0
 """History and look-ahead together."""
+SNAPSHOTS_A_PIECE = 128
 _SHORTEST_RUN_SPANS = 3
 _SHORT_RECORD_PLUS = 300.0
 _WEAKEST_TAPER = 0.15
 """Tapering removes the noise of a short record, but also real correlation, so a longer record gets less."""
 
 
+@dataclass(frozen=True)
+class _Products:
+    """Sums of the products of each snapshot's spectra with those of the snapshots before it."""
+
+    dataset: Dataset
+    indices: Sequence[int]
+    height: float
+    header: Header
+    fade: np.ndarray
+
+    def of(self, piece: tuple[tuple[int, int], range]) -> np.ndarray:
+        """For the patch at one corner and a run of positions along `indices`, as (lag, name, name, kz, kx)."""
+        ((top, left), positions), header, times = piece, self.header, self.dataset.times
+        box, names = Box(header.grid), header.inputs + OUTPUTS
+        (hz, hx), (nz, nx) = box.highest, box.grid.shape
+        taper = np.outer(*(_data_taper(n, periodic) for n, periodic in zip(box.grid.shape, box.periodic, strict=True)))
+        sums = np.zeros((header.lags + 1, len(names), len(names), 2 * hz + 1, hx + 1), np.complex64)
+        earlier: deque[np.ndarray] = deque(maxlen=header.lags + 1)
+        first = max(0, positions.start - header.lags)
+        snapshots = self.dataset.read(self.indices[first : positions.stop], inputs=header.inputs, heights=[self.height])
+        for position, snapshot in enumerate(snapshots, first):
+            if not _is_step(times[self.indices[position]] - times[self.indices[position - 1]], header.interval_plus):
+                earlier.clear()
+            patch = standardise(np.concatenate(snapshot)[:, top : top + nz, left : left + nx], names, header.scales)
+            now = box.spectra(box.extend(self.fade[position] * taper * patch, "constant"))[..., hx:]
+            earlier.appendleft(now.conj())
+            for total, then in zip(sums, earlier if position in positions else (), strict=False):
+                total += now[:, None] * then
+        return sums
+
+
 def estimate_statistics(
-    dataset: Dataset, indices: Sequence[int], *, height: float, scales: dict[str, Scale], progress: Progress
+    dataset: Dataset,
+    indices: Sequence[int],
+    *,
+    height: float,
+    scales: dict[str, Scale],
+    progress: Progress,
+    scheduler: str | None = None,
 ) -> Statistics:
     """Every lag is divided by the same count of snapshots: that bias is what keeps the whole positive."""
     indices, interval, lags = _time_resolution(dataset.times, indices)
     header = Header(
         grid=patch_of(dataset.grid), inputs=dataset.inputs, scales=scales, interval_plus=interval, lags=lags
     )
-    box, names = Box(header.grid), dataset.inputs + OUTPUTS
-    (hz, hx), (nz, nx) = box.highest, box.grid.shape
-    taper = np.outer(*(_data_taper(n, periodic) for n, periodic in zip(box.grid.shape, box.periodic, strict=True)))
+    box, names, (nz, nx) = Box(header.grid), dataset.inputs + OUTPUTS, header.grid.shape
     corners = list(product(range(0, dataset.grid.nz - nz + 1, nz), range(0, dataset.grid.nx - nx + 1, nx)))
-    sums = np.zeros((lags + 1, len(names), len(names), 2 * hz + 1, hx + 1), np.complex64)
-    fade = _time_taper(dataset.times[list(indices)], interval, lags)
-    for number, (top, left) in enumerate(corners):
-        earlier: deque[np.ndarray] = deque(maxlen=lags + 1)
-        for position, snapshot in enumerate(dataset.read(indices, inputs=dataset.inputs, heights=[height])):
-            if not _is_step(dataset.times[indices[position]] - dataset.times[indices[position - 1]], interval):
-                earlier.clear()
-            patch = standardise(np.concatenate(snapshot)[:, top : top + nz, left : left + nx], names, scales)
-            now = box.spectra(box.extend(fade[position] * taper * patch, "constant"))[..., hx:]
-            earlier.appendleft(now.conj())
-            for total, then in zip(sums, earlier, strict=False):
-                total += now[:, None] * then
-            progress("Measuring covariances", number * len(indices) + position + 1, len(corners) * len(indices))
+    runs = [range(len(indices))[start:][:SNAPSHOTS_A_PIECE] for start in range(0, len(indices), SNAPSHOTS_A_PIECE)]
+    pieces, fade = list(product(corners, runs)), _time_taper(dataset.times[list(indices)], interval, lags)
+    parts = map_in_order(_Products.of, _Products(dataset, indices, height, header, fade), pieces, scheduler=scheduler)
+    sums = next(parts)
+    for done, part in enumerate(parts, 2):
+        sums += part
+        progress("Measuring covariances", done, len(pieces))
 
     record = np.minimum(np.abs(np.diff(dataset.times[list(indices)])), BLOCK_SPAN_PLUS).sum() * len(corners)
     strength = float(np.clip(_SHORT_RECORD_PLUS / max(record, 1), _WEAKEST_TAPER, 1))

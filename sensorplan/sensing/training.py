@@ -33,11 +33,11 @@ def refining_network(inputs: tuple[str, ...], *, seed: int) -> keras.Model:
 
 
 def train_statistics(
-    network: keras.Model, training: Training, progress: Progress
+    network: keras.Model, training: Training, progress: Progress, *, scheduler: str | None
 ) -> tuple[Statistics, keras.Model, ModelCard]:
     dataset, split = training.dataset, training.split
     statistics = estimate_statistics(
-        dataset, split.training, height=training.height, scales=training.scales, progress=progress
+        dataset, split.training, height=training.height, scales=training.scales, progress=progress, scheduler=scheduler
     )
     read = partial(dataset.read, inputs=dataset.inputs, heights=[training.height])
     frames = Frames(read, times=dataset.times, grid=dataset.grid, inputs=dataset.inputs, header=statistics.header)

@@ -15,7 +15,8 @@ from sensorplan.estimator.scoring import misfit_note
 from sensorplan.fields.dataset import DataPaths
 from sensorplan.importance.analysis import Analysis, OneTraining
 from sensorplan.importance.claims import judge_claims
-from sensorplan.importance.explainer import Engine, open_explainer
+from sensorplan.importance.examiner import Examiner
+from sensorplan.importance.explainer import Engine
 from sensorplan.importance.findings import Findings
 from sensorplan.importance.study import Study
 from sensorplan.importance.summary import summarise
@@ -38,6 +39,7 @@ def analyze(
     removal_snapshots: int | None = None,
     other_trainings: Sequence[PathLike] = (),
     device: Device = "auto",
+    scheduler: str | None = None,
     out: PathLike | None = None,
     shap_fields: bool = False,
     resume: bool = False,
@@ -48,21 +50,23 @@ def analyze(
 
     With a folder `out`, the run keeps a checkpoint there to `resume` from, and writes what is too large for the
     result: clusters.csv and, with `shap_fields`, shap.nc. `sensorplan.save` writes the JSON and the reports.
-    `other_trainings` are stored analyses of the same network trained with other seeds.
+    `other_trainings` are stored analyses of the same network trained with other seeds. `scheduler` is the address of a
+    Dask cluster whose workers see the data under the same paths.
     """
     job = open_job(data, model=model, height=height, snapshots=snapshots, device=device, scored=True)
     removal_snapshots = _removal_count(removal_snapshots, len(job.indices))
     others = _other_trainings(other_trainings, job.model)
     identity = job.feed.dataset.identity(job.indices)
     options = {"engine": engine, "removal_snapshots": removal_snapshots, "shap_fields": shap_fields}
-    study = Study(job.model, job.feed, open_explainer(job.model, job.feed.grid, engine), job.indices, removal_snapshots)
+    examiner = Examiner(job.model, job.feed, engine, job.indices, removal_snapshots)
+    study = Study(examiner, scheduler)
     if out is not None:
         make_folder(Path(out))
         read = [*job.feed.dataset.paths, *map(Analysis.file_of, map(Path, other_trainings))]
         refuse_overwriting_input([Path(out) / SHAP_FIELDS, Analysis.file_of(Path(out))], read)
         settings = options | {"data": identity.fingerprint, "model": job.model.identity.fingerprint}
         study.keep_in(Checkpoint(Path(out) / "analysis.checkpoint.npz", settings), resume=resume, force=force)
-        study.spooled = ["clusters", *["attributions"] * shap_fields]
+        examiner.bulk = ["clusters", *["attributions"] * shap_fields]
     elif shap_fields or resume:
         raise InputError("shap_fields and resume need a folder. Give one as `out`.")
 
@@ -81,7 +85,7 @@ def analyze(
         claims=judge_claims(findings),
         trainings=(),
         engine=engine,
-        provider=study.explainer.provider,
+        provider=", ".join(sorted(study.providers)),
         grid=job.feed.output_grid,
         data=identity,
         model=job.model.identity,

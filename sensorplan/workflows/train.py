@@ -2,18 +2,19 @@
 
 from pathlib import Path
 
-from sensorplan.common import bundled
 from sensorplan.common.checkpoints import Checkpoint
+from sensorplan.common.cluster import connect
 from sensorplan.common.errors import InputError, require_extra
 from sensorplan.common.files import PathLike, atomic_path, make_folder, refuse_overwrite, write_text
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import Result
-from sensorplan.conditions.quantities import Typed, height_plus
+from sensorplan.conditions.quantities import Typed
 from sensorplan.estimator.budget import choose_budget
 from sensorplan.estimator.card import ModelCard, card_path, read_card
 from sensorplan.fields.dataset import DataPaths, Dataset
 from sensorplan.fields.plausibility import refuse_certain_faults
 from sensorplan.sensing.statistics import FILE_NAME as STATISTICS_FILE
+from sensorplan.workflows.data import choose_height
 
 DEFAULT_FOLDER = "sensorplan-out/train"
 
@@ -41,6 +42,7 @@ def train(
     optimiser: str = "soap",
     seed: int = 0,
     start_from: PathLike | None = None,
+    scheduler: str | None = None,
     resume: bool = False,
     force: bool = False,
     progress: Progress = silent,
@@ -51,13 +53,14 @@ def train(
     `whatif` needs. The budget is `minutes` on the clock (20 by default), `core_minutes` of processor time, or `steps`.
     `start_from` is an earlier run's model.keras, whose weights replace the random start.
     `resume` goes on from the checkpoint of an interrupted run with the same settings.
+    `scheduler` is the address of a Dask cluster on which to measure the covariances.
     """
     require_extra("train", "keras", "tensorflow", "tf2onnx", needed_for="Training")
     budget = choose_budget(minutes=minutes, core_minutes=core_minutes, steps=steps)
     if not 0 <= seed < 2**32:
         raise InputError(f"--seed is {seed}. Give a whole number from 0 to {2**32 - 1}.")
     dataset = Dataset(data)
-    height = _choose_height(dataset, height_plus(height))
+    height = choose_height(dataset, height)
     doubts = refuse_certain_faults(dataset)
     folder = Path(out)
     product = folder / (STATISTICS_FILE if statistics else "model.onnx")
@@ -65,6 +68,11 @@ def train(
     refuse_overwrite(product, force=force)
     if statistics and (arch, optimiser) != ("compact", "soap"):
         raise InputError("--statistics has a network and an optimiser of its own. Leave out --arch and --optimiser.")
+    if scheduler is not None:
+        if not statistics:
+            raise InputError("A network trains on one machine. Leave out --scheduler, or add --statistics.")
+        with connect(scheduler):
+            pass  # a wrong address shows now, and not after the data has been read
     options = {"arch": arch, "statistics": statistics, "height": height, "optimiser": optimiser, "seed": seed}
     options[budget.unit] = budget.amount
     settings = options | {"data": dataset.identity(range(len(dataset))).fingerprint}
@@ -94,7 +102,7 @@ def train(
         checkpoint.remove()
 
     if statistics:
-        covariances, model, card = sensing.train_statistics(network, training, progress)
+        covariances, model, card = sensing.train_statistics(network, training, progress, scheduler=scheduler)
     else:
         model, card = train_network(network, training, progress)
     with atomic_path(keras_file) as partial:
@@ -113,15 +121,3 @@ def train(
         keras_file=keras_file,
         export_difference=difference,
     )
-
-
-def _choose_height(dataset: Dataset, wanted: float | None) -> float:
-    if not dataset.heights:
-        raise InputError(f"{dataset.name} holds no u, v and w to learn from. Give data with velocity planes.")
-    if wanted is None and len(dataset.heights) == 1:
-        return dataset.heights[0]
-    height = dataset.nearest_height(bundled.DEFAULT_HEIGHT if wanted is None else wanted)
-    if height is None:
-        stored = ", ".join(f"{stored:g}+" for stored in dataset.heights)
-        raise InputError(f"{dataset.name} holds velocity at {stored} only. Choose among them with --height.")
-    return height
