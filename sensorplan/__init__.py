@@ -11,6 +11,7 @@ from typing import Any
 _COMMANDS = (
     "analyze",
     "conditions",
+    "convert",
     "evaluate",
     "export",
     "inspect",

@@ -13,6 +13,7 @@ import typer
 from sensorplan.cli import (
     analyze,
     conditions,
+    convert,
     evaluate,
     export,
     inspect,
@@ -32,7 +33,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (layout, whatif, conditions, sensors, analyze, evaluate, predict, train, export, simulate, inspect):
+_DESIGN, _MODELS = (layout, whatif, conditions, sensors), (analyze, evaluate, predict, train, export)
+for command in (*_DESIGN, *_MODELS, convert, simulate, inspect):
     app.command(command.__name__.rpartition(".")[2])(command.run)
 
 

@@ -3,9 +3,11 @@
 import csv
 import difflib
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -112,14 +114,23 @@ def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: 
         lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Give a CSV file with {expected}.") from None
+    start, separator, header, typed = find_header(path, lines, is_header=is_header, expected=expected)
     try:
-        for start, line in enumerate(lines[:_MOST_TITLE_ROWS]):
+        return _body(path, lines, start, separator, header, typed)
+    except csv.Error as error:
+        raise InputError(f"{path} is no readable table ({error}). Save the file as CSV in UTF-8.") from None
+
+
+def find_header(
+    path: Path, lines: Iterable[str], *, is_header: Callable[[list[str]], bool], expected: str
+) -> tuple[int, str, list[str], list[str]]:
+    """The line of the column names, counted from 1, the separator, and the names in lower case and as typed."""
+    with suppress(csv.Error):
+        for number, line in enumerate(islice(lines, _MOST_TITLE_ROWS), 1):
             for separator in _SEPARATORS:
                 cells = next(csv.reader([line.lstrip("# ")], delimiter=separator, skipinitialspace=True), [])
                 if is_header(header := [" ".join(cell.lower().split()) for cell in cells]):
-                    return _body(path, lines, start + 1, separator, header, cells)
-    except csv.Error:
-        pass
+                    return number, separator, header, cells
     raise InputError(f"{path} has no row of column names with {expected}. Add one, and save the file as CSV in UTF-8.")
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import socket
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +14,7 @@ import xarray as xr
 from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
 from sensorplan.common.records import DataIdentity
+from sensorplan.fields.formats import convert_hint
 from sensorplan.fields.header import Header, open_file, read_header
 from sensorplan.fields.names import HEIGHT_TOLERANCE, OUTPUTS, Planes
 
@@ -31,6 +33,7 @@ class Dataset:
 
     def __init__(self, paths: DataPaths) -> None:
         self._headers = [read_header(path) for path in _files(paths)]
+        self._folder = Path.cwd()  # a cluster's workers run in other folders
         first = self._headers[0]
         for header in self._headers[1:]:
             _check_same_flow(first, header)
@@ -55,10 +58,7 @@ class Dataset:
         return self.times.size
 
     def spread(self, count: int | None) -> list[int]:
-        """`count` snapshots spaced evenly over the dataset; all of them for None."""
-        if count is not None and count < 1:
-            raise InputError(f"--snapshots is {count}. Give 1 or more.")
-        return np.linspace(0, len(self) - 1, min(count or len(self), len(self))).round().astype(int).tolist()
+        return spread(len(self), count)
 
     def nearest_height(self, y_plus: float) -> float | None:
         """The stored height within 5% of `y_plus`, if there is one."""
@@ -71,7 +71,12 @@ class Dataset:
         """Yield snapshots one by one. Each of `heights` is one that the dataset holds."""
         for number, group in groupby(indices, key=lambda index: self._file_of[index]):
             path = self.paths[number]
-            with open_file(path) as file:
+            if not (self._folder / path).exists():
+                raise InputError(
+                    f"{self._folder / path} is not there on {socket.gethostname()}. Keep the data in place "
+                    "during a run, and under one path for all the workers of a cluster."
+                )
+            with open_file(self._folder / path) as file:
                 for index in group:
                     row = int(self._row_of[index])
                     planes = [_plane(path, file, name, time=row) for name in inputs]
@@ -93,6 +98,13 @@ class Dataset:
         )
 
 
+def spread(total: int, count: int | None) -> list[int]:
+    """`count` snapshots spaced evenly over `total`; all of them for None."""
+    if count is not None and count < 1:
+        raise InputError(f"--snapshots is {count}. Give 1 or more.")
+    return np.linspace(0, total - 1, min(count or total, total)).round().astype(int).tolist()
+
+
 def listed_paths(paths: DataPaths | None) -> list[Path]:
     if paths is None:
         return []
@@ -108,7 +120,8 @@ def _files(paths: DataPaths) -> list[Path]:
         if path.is_dir():
             found = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".nc")
         if not found:
-            raise InputError(f"{path} holds no .nc files. Give a dataset file or the folder that holds them.")
+            remedy = convert_hint(path) or "Give a dataset file or the folder that holds them."
+            raise InputError(f"{path} holds no .nc files. {remedy}")
         files.update({file.resolve(): file for file in found})
     if not files:
         raise InputError("No data was given. Name a dataset file (.nc) or a folder of them.")

@@ -8,12 +8,14 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from sensorplan.common.errors import InputError
+from sensorplan.fields.formats import convert_hint
 from sensorplan.fields.grid import Grid
 from sensorplan.fields.names import INPUTS, OUTPUTS
 
 DATASET_FORMAT = 1
 MAX_PLANE_POINTS = 4096 * 4096
 MAX_SNAPSHOTS_IN_FILE = 10_000_000
+MAX_HEIGHTS = 10_000
 WALL_DIMENSIONS = ("time", "z", "x")
 VELOCITY_DIMENSIONS = ("time", "y", "z", "x")
 _FORMAT_HINT = "docs/data.md describes the format."
@@ -49,14 +51,20 @@ def open_file(path: Path) -> xr.Dataset:
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         if "truncated" in str(error):
             raise InputError(f"{path} is truncated. Copy or write it again.") from None
-        remedy = (
-            "An array's readings need --model with its exported estimator."
-            if path.suffix.lower() == ".csv"
-            else _FORMAT_HINT
-        )
+        readings = " (An array's readings need --model with its exported estimator.)" * (path.suffix.lower() == ".csv")
+        raise InputError(f"{path} is not a readable NetCDF-4 file.{readings} {_remedy(path)}") from None
+
+
+def check_limits(path: Path, *, snapshots: int, points: int, heights: int = 1) -> None:
+    if points > MAX_PLANE_POINTS or snapshots > MAX_SNAPSHOTS_IN_FILE or heights > MAX_HEIGHTS:
         raise InputError(
-            f"{path} is not a readable NetCDF-4 file (NetCDF-3 must be saved again as 4). {remedy}"
-        ) from None
+            f"{path} declares {snapshots:,} snapshots of {points:,} points at {heights:,} height(s); the limits are "
+            f"{MAX_SNAPSHOTS_IN_FILE:,} a file, {MAX_PLANE_POINTS:,} a plane and {MAX_HEIGHTS:,}. Cut it into pieces."
+        )
+
+
+def _remedy(path: Path) -> str:
+    return convert_hint(path) or _FORMAT_HINT
 
 
 def read_header(path: Path) -> Header:
@@ -92,15 +100,11 @@ def read_header(path: Path) -> Header:
 def _check_format(path: Path, file: xr.Dataset) -> None:
     found = file.attrs.get("sensorplan_format")
     if found is None:
-        raise InputError(f"{path} lacks the attribute sensorplan_format = {DATASET_FORMAT}. {_FORMAT_HINT}")
+        raise InputError(f"{path} lacks the attribute sensorplan_format = {DATASET_FORMAT}. {_remedy(path)}")
     if str(found) not in (str(DATASET_FORMAT), str(float(DATASET_FORMAT))):
         raise InputError(f"{path} has dataset format {found}, which this release cannot read. Upgrade sensorplan.")
-    points = file.sizes.get("x", 1) * file.sizes.get("z", 1)
-    if points > MAX_PLANE_POINTS or file.sizes.get("time", 1) > MAX_SNAPSHOTS_IN_FILE:
-        raise InputError(
-            f"{path} declares {file.sizes.get('time', 1):,} snapshots of {points:,} points; the limits are "
-            f"{MAX_SNAPSHOTS_IN_FILE:,} a file and {MAX_PLANE_POINTS:,} a plane. Cut it into smaller pieces."
-        )
+    time, y, z, x = (file.sizes.get(name, 1) for name in VELOCITY_DIMENSIONS)
+    check_limits(path, snapshots=time, points=z * x, heights=y)
 
 
 def _check_variables(path: Path, file: xr.Dataset, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:

@@ -1,5 +1,7 @@
 """Published channel statistics in wall units, to set a dataset's beside."""
 
+import math
+
 from sensorplan.common.records import Record
 
 
@@ -30,3 +32,12 @@ CHANNELS = (
 
 def nearest_published(re_tau: float) -> Published:
     return min(CHANNELS, key=lambda channel: max(channel.re_tau / re_tau, re_tau / channel.re_tau))
+
+
+def law_of_the_wall(y_plus: float) -> float:
+    """The mean speed by Reichardt (1951), with a Karman constant of 0.41.
+
+    >>> round(law_of_the_wall(0.1), 2), round(law_of_the_wall(15), 1)
+    (0.1, 10.5)
+    """
+    return math.log1p(0.41 * y_plus) / 0.41 + 7.8 * (1 - math.exp(-y_plus / 11) - y_plus / 11 * math.exp(-y_plus / 3))

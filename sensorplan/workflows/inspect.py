@@ -1,5 +1,7 @@
 """`inspect`: a dataset's statistics beside published ones, and pictures of its fields."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sensorplan.common.packed import Packed
@@ -48,7 +50,7 @@ def inspect(
     """Read `data` through (or `snapshots` spread over it), refusing any fault, and measure it."""
     dataset, notes = open_dataset(data)
     indices, grid = dataset.spread(snapshots), dataset.grid
-    labels = [(name, 0.0) for name in dataset.inputs] + [(name, y) for y in dataset.heights for name in OUTPUTS]
+    labels = field_labels(dataset.inputs, dataset.heights)
     moments, spectra = Moments(len(labels)), [np.zeros(()), np.zeros(())]
     for done, snapshot in enumerate(dataset.read(indices, inputs=dataset.inputs, heights=dataset.heights), 1):
         planes = np.concatenate(snapshot)
@@ -58,16 +60,6 @@ def inspect(
         progress("Reading snapshots", done, len(indices))
 
     reference, rms = published.nearest_published(dataset.re_tau), np.where(moments.rms > 0, moments.rms, 1)
-    fields = tuple(
-        FieldStatistics(
-            name=name,
-            height_plus=y,
-            mean=mean,
-            rms=spread,
-            published_rms=reference.rms[name] if y == 0 or same_height(y, published.HEIGHT) else None,
-        )
-        for (name, y), mean, spread in zip(labels, moments.mean, moments.rms, strict=True)
-    )
     spectrum_z, spectrum_x = (each / len(indices) / rms[: len(dataset.inputs), None] ** 2 for each in spectra)
     corner = planes[:, :_PICTURE_SIDE, :_PICTURE_SIDE]
     return InspectResult(
@@ -83,12 +75,33 @@ def inspect(
         heights_plus=dataset.heights,
         first_time_plus=dataset.times[indices].min(),
         last_time_plus=dataset.times[indices].max(),
-        fields=fields,
+        fields=field_statistics(labels, moments, re_tau=dataset.re_tau),
         bulk_speed_plus=dataset.bulk_speed,
         published=reference,
         spectrum_x=spectrum_x.tolist(),
         spectrum_z=spectrum_z.tolist(),
         pictures=Packed.of((corner - moments.mean[:, None, None]) / rms[:, None, None]),
+    )
+
+
+def field_labels(inputs: Sequence[str], heights: Sequence[float]) -> list[tuple[str, float]]:
+    """The name and height of each plane of a snapshot."""
+    return [(name, 0.0) for name in inputs] + [(name, y) for y in heights for name in OUTPUTS]
+
+
+def field_statistics(
+    labels: Sequence[tuple[str, float]], moments: Moments, *, re_tau: float
+) -> tuple[FieldStatistics, ...]:
+    usual = published.nearest_published(re_tau).rms
+    return tuple(
+        FieldStatistics(
+            name=name,
+            height_plus=y,
+            mean=mean,
+            rms=rms,
+            published_rms=usual[name] if y == 0 or same_height(y, published.HEIGHT) else None,
+        )
+        for (name, y), mean, rms in zip(labels, moments.mean, moments.rms, strict=True)
     )
 
 

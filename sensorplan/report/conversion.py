@@ -1,0 +1,27 @@
+"""What `convert` says when it finishes."""
+
+from sensorplan.common.wording import snapshots
+from sensorplan.report.document import Block, Notice, Paragraph, Table
+from sensorplan.report.inspection import FIELD_COLUMNS, field_row, grid_in_words
+from sensorplan.workflows.convert import ConvertResult
+
+
+def summary(result: ConvertResult) -> list[Block]:
+    scales = (
+        "The files were taken to be in wall units."
+        if result.u_tau == result.viscous_length == 1
+        else f"In the files' units, u_tau is {result.u_tau:.4g} and the viscous length {result.viscous_length:.4g}."
+    )
+    unread = f" Not read: {', '.join(result.ignored[:12])}." * bool(result.ignored)
+    return [
+        *map(Notice, result.notes),
+        Paragraph(
+            f"{snapshots(result.data.snapshots)} from t+ = {result.first_time_plus:g} to {result.last_time_plus:g}, "
+            f"{grid_in_words(result.grid)}. {scales}{unread}"
+        ),
+        Table(
+            [*FIELD_COLUMNS, "From"],
+            [[*field_row(field), result.origins[field.name]] for field in result.fields],
+            "In wall units, beside the rms of published channel flow.",
+        ),
+    ]
