@@ -1,9 +1,9 @@
 """The ONNX engine beside shap.DeepExplainer, on 192 x 192 fields, warm-up excluded.
 
-python benchmarks/engines.py [DATA]
+python benchmarks/engines.py [DATA [OPTION...]]
 
 With TF_ENABLE_ONEDNN_OPTS=0, TensorFlow runs as it does by default on AVX2 processors.
-With DATA of at least 200 snapshots it also times the whole study, and compares its memory at two sizes.
+With DATA of 1000 snapshots it also times the whole study, with any further options, and its memory at two sizes.
 """
 
 import sys
@@ -18,7 +18,6 @@ from sensorplan.estimator.feed import Feed
 from sensorplan.estimator.model import Model
 from sensorplan.fields.dataset import Dataset
 from sensorplan.importance.explainer import additivity_error, open_explainer
-from sensorplan.workflows.analyze import MOST_REMOVAL_SNAPSHOTS
 
 FIELDS = 2
 
@@ -69,26 +68,22 @@ def shap_as_it_comes() -> float:
     return seconds[1]
 
 
-def time_study(data: Path) -> float:
-    """Seconds for 1000 fields: as measured, or the run with all its removal curves plus the cost of further fields."""
-    count = min(1000, len(Dataset(data)))
+def time_study(data: Path, *options: str) -> float:
     _, small = run("analyze", data, "--snapshots", 20)
-    seconds, large = run("analyze", data, "--snapshots", count, "--removal-snapshots", MOST_REMOVAL_SNAPSHOTS)
-    judge(f"study of {count} fields", seconds, "s")
+    seconds, large = run("analyze", data, "--snapshots", 1000, *options)
+    judge("study of 1000 fields", seconds, "s")
     judge("its peak memory", large, "GB", at_most=2)
     judge("over that of 20 fields", large / small, "times", at_most=1.2)
-    if count < 1000:
-        few, more = (run("analyze", data, "--snapshots", n, "--removal-snapshots", 0)[0] for n in (5, 35))
-        seconds += (1000 - count) * (more - few) / 30
-    judge("study of 1000 fields" + " (extrapolated)" * (count < 1000), seconds, "s")
     return seconds
 
 
 if __name__ == "__main__":
     # First, while this process is small: a child's peak memory counts what it inherits.
-    study = time_study(Path(sys.argv[1])) if len(sys.argv) > 1 else None
+    study = time_study(Path(sys.argv[1]), *sys.argv[2:]) if len(sys.argv) > 1 else None
     paper, compact = compare("paper", at_least=4.5), compare("compact", at_least=5)
     judge("shap on paper over onnx on compact", paper["shap"] / compact["onnx"], "times", at_least=30)
-    judge("shap on the unfolded network over onnx on compact", shap_as_it_comes() / compact["onnx"], "times")
+    unfolded = shap_as_it_comes()
+    judge("shap on the unfolded network over onnx on compact", unfolded / compact["onnx"], "times", at_least=30)
     if study:
         judge("shap on paper, 1000 fields, over the whole study", 1000 * paper["shap"] / study, "times", at_least=20)
+        judge("the same on the unfolded network", 1000 * unfolded / study, "times", at_least=20)

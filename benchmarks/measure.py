@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 
-def run(*arguments: object) -> tuple[float, float]:
+def run(*arguments: object, status: int = 0) -> tuple[float, float]:
     """Seconds and peak gigabytes of one `sensorplan` command, whose files are thrown away."""
     with tempfile.TemporaryDirectory() as folder:
         words = [str(each.resolve() if isinstance(each, Path) else each) for each in arguments]
@@ -19,10 +19,32 @@ def run(*arguments: object) -> tuple[float, float]:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
+        _, ending, usage = os.wait4(process.pid, 0)
+        if os.waitstatus_to_exitcode(ending) != status:
             raise SystemExit(f"Failed: sensorplan {' '.join(words)}")
         return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def as_arguments(options: dict[str, object]) -> list[object]:
+    listed = {name: value if isinstance(value, list) else [value] for name, value in options.items()}
+    return [
+        word for name, values in listed.items() for each in values for word in (f"--{name.replace('_', '-')}", each)
+    ]
+
+
+def run_library(command: str, argument: Path | None, options: dict[str, object]) -> float:
+    """Seconds of one call and its reports, in a new process that has imported the function."""
+    script = f"""
+import time, sensorplan
+from pathlib import PosixPath
+function, start = sensorplan.{command}, time.perf_counter()
+result = function(*{[argument] * (argument is not None)!r}, **{options!r})
+if {command in ("layout", "whatif", "analyze", "inspect")}:
+    sensorplan.save(result, "out")
+print(time.perf_counter() - start)
+"""
+    with tempfile.TemporaryDirectory() as folder:
+        return float(subprocess.run([sys.executable, "-c", script], cwd=folder, capture_output=True, check=True).stdout)
 
 
 def judge(name: str, value: float, unit: str, *, at_most: float | None = None, at_least: float | None = None) -> None:

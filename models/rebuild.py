@@ -26,7 +26,7 @@ import sensorplan
 from sensorplan.cli.terminal import progress_display
 from sensorplan.common.files import write_text
 from sensorplan.common.progress import Progress
-from sensorplan.fields.dataset import Dataset
+from sensorplan.fields.dataset import Dataset, spread
 from sensorplan.fields.names import OUTPUTS
 from sensorplan.fields.writing import Description, packing_steps, write_dataset
 from sensorplan.importance.analysis import Analysis
@@ -35,7 +35,9 @@ from sensorplan.sensing.statistics import Statistics
 
 MODELS = Path(__file__).parent
 HEIGHTS = (15, 30, 50)
-TEST_SNAPSHOTS = 200
+TEST_SNAPSHOTS = 1000
+SAMPLED_SNAPSHOTS = 200
+"""The bundled samples come from the first of them."""
 BURST = 13
 """Snapshots in a row: 48 viscous times, the span of the covariances."""
 
@@ -84,8 +86,8 @@ def cut(source: Dataset, indices: Sequence[int], heights: Sequence[float], path:
 
 def samples(name: str, work: Path, progress: Progress) -> None:
     test = Dataset(work / "test")
-    cut(test, test.spread(6), test.heights, MODELS / "sample.nc")
-    starts = np.linspace(0, len(test) - BURST, 4).astype(int)
+    cut(test, spread(SAMPLED_SNAPSHOTS, 6), test.heights, MODELS / "sample.nc")
+    starts = np.linspace(0, SAMPLED_SNAPSHOTS - BURST, 4).astype(int)
     cut(test, (starts[:, None] + np.arange(BURST)).ravel().tolist(), test.heights[:1], MODELS / "sequence.nc")
 
 
@@ -116,14 +118,17 @@ STEPS = {
     "statistics-y15": partial(train, core_minutes=14, statistics=True, seed=1, after="statistics-first"),
     "statistics-y30": partial(train, core_minutes=1.5, statistics=True, height=30, after="statistics-first"),
     "statistics-y50": partial(train, core_minutes=1.5, statistics=True, height=50, after="statistics-y30"),
-    "seed-1": partial(train, core_minutes=6, seed=1),
-    "paper-y15": partial(train, core_minutes=60, arch="paper", optimiser="adam"),
-    "analysis-seed-1": partial(analyse, snapshots=40, removal_snapshots=0),
-    "analysis-compact-y15": partial(analyse, others=["seed-1"]),
+    "seed-1": partial(train, core_minutes=24, seed=1),
+    "seed-2": partial(train, core_minutes=24, seed=2),
+    "paper-first": partial(train, core_minutes=60, arch="paper", optimiser="adam"),
+    "paper-y15": partial(train, core_minutes=36, arch="paper", seed=1, after="paper-first"),
+    "analysis-seed-1": partial(analyse, snapshots=200, removal_snapshots=0),
+    "analysis-seed-2": partial(analyse, snapshots=200, removal_snapshots=0),
+    "analysis-compact-y15": partial(analyse, others=["seed-1", "seed-2"]),
     "analysis-compact-y15-re395": partial(analyse, data="re395", removal_snapshots=0),
-    "analysis-compact-y30": partial(analyse, snapshots=60, removal_snapshots=3),
-    "analysis-compact-y50": partial(analyse, snapshots=60, removal_snapshots=3),
-    "analysis-paper-y15": partial(analyse, snapshots=24, removal_snapshots=1),
+    "analysis-compact-y30": partial(analyse, removal_snapshots=8),
+    "analysis-compact-y50": partial(analyse, removal_snapshots=8),
+    "analysis-paper-y15": partial(analyse, removal_snapshots=4),
     "samples": samples,
     "bundle": bundle,
 }
@@ -131,7 +136,7 @@ STEPS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("work", type=Path, help="a folder for the DNS and the training runs (1 GB)")
+    parser.add_argument("work", type=Path, help="a folder for the DNS and the training runs (2 GB)")
     parser.add_argument("steps", nargs="*", help=", ".join(STEPS))
     arguments = parser.parse_args()
     if unknown := set(arguments.steps) - set(STEPS):

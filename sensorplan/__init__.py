@@ -3,10 +3,14 @@
 Each command is one function here, loaded on first use. docs/library.md lists them.
 """
 
+import os
 import sys
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+# onnxruntime reports its use to Microsoft unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _COMMANDS = (
     "analyze",

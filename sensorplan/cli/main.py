@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import os
 import signal
 import sys
@@ -59,6 +60,8 @@ def _root(
 def main() -> None:
     # Idle BLAS threads spin for a tenth of a second by default, on the cores that onnxruntime needs next.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # With a read-only home it would complain about its cache, and then do without.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     # Imports make most of a run's objects, and collecting among them costs a tenth of a short command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

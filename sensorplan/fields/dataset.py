@@ -4,18 +4,19 @@ import hashlib
 import math
 import socket
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import h5py
 import numpy as np
-import xarray as xr
 
 from sensorplan.common.errors import InputError
 from sensorplan.common.files import PathLike
 from sensorplan.common.records import DataIdentity
 from sensorplan.fields.formats import convert_hint
-from sensorplan.fields.header import Header, open_file, read_header
+from sensorplan.fields.header import Header, read_header
 from sensorplan.fields.names import HEIGHT_TOLERANCE, OUTPUTS, Planes
 
 DataPaths = PathLike | Sequence[PathLike]
@@ -71,17 +72,15 @@ class Dataset:
         """Yield snapshots one by one. Each of `heights` is one that the dataset holds."""
         for number, group in groupby(indices, key=lambda index: self._file_of[index]):
             path = self.paths[number]
-            if not (self._folder / path).exists():
-                raise InputError(
-                    f"{self._folder / path} is not there on {socket.gethostname()}. Keep the data in place "
-                    "during a run, and under one path for all the workers of a cluster."
+            with _opened(self._folder / path) as file:
+                plane = partial(
+                    _plane, self._headers[number], {name: file[name] for name in self._headers[number].storage}
                 )
-            with open_file(self._folder / path) as file:
                 for index in group:
                     row = int(self._row_of[index])
-                    planes = [_plane(path, file, name, time=row) for name in inputs]
+                    planes = [plane(name, time=row) for name in inputs]
                     for level in map(self.heights.index, heights):
-                        planes += [_plane(path, file, name, time=row, y=level) for name in OUTPUTS]
+                        planes += [plane(name, time=row, y=level) for name in OUTPUTS]
                     yield Snapshot(*np.split(np.stack(planes), [len(inputs)]))
 
     def identity(self, indices: Sequence[int]) -> DataIdentity:
@@ -148,13 +147,24 @@ def _check_same_flow(first: Header, other: Header) -> None:
             )
 
 
-def _plane(path: Path, file: xr.Dataset, name: str, **position: int) -> Planes:
-    where = f"{name} in snapshot {position['time']} (counted from 0) of {path}"
+def _opened(path: Path) -> h5py.File:
     try:
-        variable = file.variables[name].isel(position).load()
-    except (OSError, RuntimeError):
+        return h5py.File(path)
+    except OSError:
+        raise InputError(
+            f"Cannot open {path} on {socket.gethostname()}. Keep the data in place during a run, and under one path "
+            "for all the workers of a cluster."
+        ) from None
+
+
+def _plane(header: Header, variables: dict[str, h5py.Dataset], name: str, **position: int) -> Planes:
+    where, storage = f"{name} in snapshot {position['time']} (counted from 0) of {header.path}", header.storage[name]
+    try:
+        plane = storage.unpacked(variables[name][tuple(position.get(axis, slice(None)) for axis in storage.dimensions)])
+    except (OSError, RuntimeError, IndexError):
         raise InputError(f"Cannot read {where}: the file is damaged. Copy or write it again.") from None
-    plane = variable.transpose("z", "x").to_numpy()
+    if storage.dimensions.index("x") < storage.dimensions.index("z"):
+        plane = plane.T
     if not np.isfinite(plane).all():
         raise InputError(f"{where} holds NaN or infinite values. Mend or drop that snapshot.")
     if name == "p":

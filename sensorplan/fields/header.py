@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import h5netcdf
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 
 from sensorplan.common.errors import InputError
-from sensorplan.fields.formats import convert_hint
 from sensorplan.fields.grid import Grid
 from sensorplan.fields.names import INPUTS, OUTPUTS
+from sensorplan.fields.netcdf import FORMAT_HINT, Storage, open_file, remedy_for
 
 DATASET_FORMAT = 1
 MAX_PLANE_POINTS = 4096 * 4096
@@ -18,7 +18,6 @@ MAX_SNAPSHOTS_IN_FILE = 10_000_000
 MAX_HEIGHTS = 10_000
 WALL_DIMENSIONS = ("time", "z", "x")
 VELOCITY_DIMENSIONS = ("time", "y", "z", "x")
-_FORMAT_HINT = "docs/data.md describes the format."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,27 +31,10 @@ class Header:
     """Empty in wall-only data."""
     inputs: tuple[str, ...]
     ignored: tuple[str, ...]
+    storage: dict[str, Storage]
     re_tau: float
     source: str
     bulk_speed: float | None
-
-
-def open_file(path: Path) -> xr.Dataset:
-    try:
-        return xr.open_dataset(
-            path,
-            engine="h5netcdf",
-            cache=False,
-            decode_times=False,
-            decode_timedelta=False,
-            create_default_indexes=False,
-            phony_dims="access",
-        )
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        if "truncated" in str(error):
-            raise InputError(f"{path} is truncated. Copy or write it again.") from None
-        readings = " (An array's readings need --model with its exported estimator.)" * (path.suffix.lower() == ".csv")
-        raise InputError(f"{path} is not a readable NetCDF-4 file.{readings} {_remedy(path)}") from None
 
 
 def check_limits(path: Path, *, snapshots: int, points: int, heights: int = 1) -> None:
@@ -63,15 +45,11 @@ def check_limits(path: Path, *, snapshots: int, points: int, heights: int = 1) -
         )
 
 
-def _remedy(path: Path) -> str:
-    return convert_hint(path) or _FORMAT_HINT
-
-
 def read_header(path: Path) -> Header:
     with open_file(path) as file:
         _check_format(path, file)
-        inputs = tuple(name for name in INPUTS if name in file)
-        outputs = tuple(name for name in OUTPUTS if name in file)
+        inputs = tuple(name for name in INPUTS if name in file.variables)
+        outputs = tuple(name for name in OUTPUTS if name in file.variables)
         _check_variables(path, file, inputs, outputs)
         periodic = _periodic_axes(path, file)
         z, x = _coordinate(path, file, "z"), _coordinate(path, file, "x")
@@ -90,43 +68,48 @@ def read_header(path: Path) -> Header:
             times=_coordinate(path, file, "time"),
             heights=tuple(_coordinate(path, file, "y").tolist()) if outputs else (),
             inputs=inputs,
-            ignored=tuple(str(name) for name in file.data_vars if name not in INPUTS + OUTPUTS),
+            ignored=tuple(name for name in _fields(file) if name not in INPUTS + OUTPUTS),
+            storage={name: Storage.of(file[name]) for name in inputs + outputs},
             re_tau=_re_tau(path, file),
             source=str(file.attrs.get("source", "not stated")),
             bulk_speed=_positive_attribute(file, "bulk_speed"),
         )
 
 
-def _check_format(path: Path, file: xr.Dataset) -> None:
+def _fields(file: h5netcdf.File) -> list[str]:
+    return [name for name in file.variables if name not in file.dimensions]
+
+
+def _check_format(path: Path, file: h5netcdf.File) -> None:
     found = file.attrs.get("sensorplan_format")
     if found is None:
-        raise InputError(f"{path} lacks the attribute sensorplan_format = {DATASET_FORMAT}. {_remedy(path)}")
+        raise InputError(f"{path} lacks the attribute sensorplan_format = {DATASET_FORMAT}. {remedy_for(path)}")
     if str(found) not in (str(DATASET_FORMAT), str(float(DATASET_FORMAT))):
         raise InputError(f"{path} has dataset format {found}, which this release cannot read. Upgrade sensorplan.")
-    time, y, z, x = (file.sizes.get(name, 1) for name in VELOCITY_DIMENSIONS)
+    time, y, z, x = (file.dimensions[name].size if name in file.dimensions else 1 for name in VELOCITY_DIMENSIONS)
     check_limits(path, snapshots=time, points=z * x, heights=y)
 
 
-def _check_variables(path: Path, file: xr.Dataset, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
+def _check_variables(path: Path, file: h5netcdf.File, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
     if not inputs:
-        found = ", ".join(map(str, file.data_vars)) or "nothing"
-        raise InputError(f"{path} holds {found}, but none of {', '.join(INPUTS)}. {_FORMAT_HINT}")
+        found = ", ".join(_fields(file)) or "nothing"
+        raise InputError(f"{path} holds {found}, but none of {', '.join(INPUTS)}. {FORMAT_HINT}")
     if outputs and outputs != OUTPUTS:
         missing = ", ".join(name for name in OUTPUTS if name not in outputs)
         raise InputError(f"{path} lacks the variable {missing}. Store all of u, v and w, or none of them.")
     for name in inputs + outputs:
         expected = WALL_DIMENSIONS if name in inputs else VELOCITY_DIMENSIONS
-        if set(file[name].dims) != set(expected):
+        if set(file[name].dimensions) != set(expected):
             raise InputError(
-                f"{name} in {path} has the dimensions ({', '.join(map(str, file[name].dims))}). "
+                f"{name} in {path} has the dimensions ({', '.join(file[name].dimensions)}). "
                 f"Store it on ({', '.join(expected)})."
             )
 
 
-def _coordinate(path: Path, file: xr.Dataset, name: str) -> NDArray[np.float64]:
-    if name not in file.variables or file[name].dtype.kind not in "fiu":
+def _coordinate(path: Path, file: h5netcdf.File, name: str) -> NDArray[np.float64]:
+    if name not in file.variables or np.dtype(file[name].dtype).kind not in "fiu" or file[name].dimensions != (name,):
         raise InputError(f"{path} lacks the numeric coordinate {name}. Add it, in wall units.")
-    values = file[name].to_numpy().astype(np.float64)
+    values = Storage.of(file[name]).unpacked(file[name][:]).astype(np.float64)
     if values.size == 0 or not np.isfinite(values).all():
         raise InputError(f"The coordinate {name} in {path} is empty or not finite. Write the file again.")
     return values
@@ -139,7 +122,7 @@ def _spacing(path: Path, positions: NDArray[np.float64], name: str) -> float:
     return float(steps.mean())
 
 
-def _periodic_axes(path: Path, file: xr.Dataset) -> set[str]:
+def _periodic_axes(path: Path, file: h5netcdf.File) -> set[str]:
     stated = file.attrs.get("periodic", "missing")
     axes = set(" ".join(np.atleast_1d(stated).astype(str)).lower().replace(",", " ").split())
     if not axes <= {"x", "z"}:
@@ -147,14 +130,14 @@ def _periodic_axes(path: Path, file: xr.Dataset) -> set[str]:
     return axes
 
 
-def _re_tau(path: Path, file: xr.Dataset) -> float:
+def _re_tau(path: Path, file: h5netcdf.File) -> float:
     re_tau = _positive_attribute(file, "re_tau")
     if re_tau is None:
         raise InputError(f"{path} needs the attribute re_tau: its friction Reynolds number, such as 180.")
     return re_tau
 
 
-def _positive_attribute(file: xr.Dataset, name: str) -> float | None:
+def _positive_attribute(file: h5netcdf.File, name: str) -> float | None:
     try:
         value = float(file.attrs[name])
     except (KeyError, TypeError, ValueError):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import h5netcdf
+import h5py
 import numpy as np
 
 from sensorplan.common.files import atomic_path
@@ -27,6 +29,7 @@ class Description:
     origin_z: float = 0.0
     origin_x: float = 0.0
     bulk_speed: float | None = None
+    units: str | None = None
 
 
 def write_dataset(
@@ -40,16 +43,22 @@ def write_dataset(
 
     With `packing`, each field is stored as integers in the given steps, in a quarter of the space.
     """
-    with atomic_path(path) as partial, h5netcdf.File(partial, "w") as file:
-        describe_file(file, description)
-        for row, (time, fields) in enumerate(snapshots):
-            file.resize_dimension("time", row + 1)
-            file["time"][row] = time
-            for name, values in fields.items():
-                step = packing[name] if packing else None
-                if name not in file.variables:
-                    _create_field(file, name, description.grid, step)
-                file[name][row] = values if step is None else np.rint(values / step).astype(np.int16)
+    rows = iter(snapshots)
+    first = next(rows)
+    with atomic_path(path) as partial:
+        with h5netcdf.File(partial, "w") as file:
+            _describe_file(file, description)
+            for name in first[1]:
+                _create_field(file, name, description.grid, packing[name] if packing else None)
+        # h5netcdf looks up every dimension for every write, which takes longer than the writing.
+        with h5py.File(partial, "r+") as file:
+            variables = {name: file[name] for name in ("time", *first[1])}
+            for row, (time, fields) in enumerate(chain([first], rows)):
+                for variable in variables.values():
+                    variable.resize(row + 1, axis=0)
+                variables["time"][row] = time
+                for name, values in fields.items():
+                    variables[name][row] = np.rint(values / packing[name]).astype(np.int16) if packing else values
 
 
 def packing_steps(snapshots: Sequence[Mapping[str, Planes]]) -> dict[str, float]:
@@ -62,7 +71,7 @@ def packing_steps(snapshots: Sequence[Mapping[str, Planes]]) -> dict[str, float]
     return steps
 
 
-def describe_file(file: h5netcdf.File, description: Description) -> None:
+def _describe_file(file: h5netcdf.File, description: Description) -> None:
     grid = description.grid
     coordinates = {
         "y": np.array(description.heights, float),
@@ -83,6 +92,8 @@ def describe_file(file: h5netcdf.File, description: Description) -> None:
     )
     if description.bulk_speed is not None:
         file.attrs["bulk_speed"] = description.bulk_speed
+    if description.units is not None:
+        file.attrs["units"] = description.units
 
 
 def _create_field(file: h5netcdf.File, name: str, grid: Grid, step: float | None) -> None:

@@ -45,6 +45,17 @@ class Analysis(Findings, Result):
     def file_of(path: Path) -> Path:
         return path / "analysis.json" if path.is_dir() else path
 
+    @property
+    def resolution_notes(self) -> list[str]:
+        """No cluster is narrower than a cell, so on a coarse grid sizes are the grid's as much as the flow's."""
+        sizes = [top.median_size for by_input in self.clusters.values() for top in by_input.values() if top.median_size]
+        cells = min((min(length / self.grid.dx_plus, width / self.grid.dz_plus) for length, width in sizes), default=99)
+        note = (
+            f"The important clusters are as little as {cells:.1f} cells across, so the data's grid of "
+            f"{self.grid.dx_plus:.3g} x {self.grid.dz_plus:.3g} wall units limits their size, and the pitch with it."
+        )
+        return [note] * (cells < 3)
+
     def as_training(self) -> OneTraining:
         training = self.model.card.training
         return OneTraining(

@@ -23,6 +23,7 @@ class Brief(Record):
     binding_points: dict[str, str]
     """Which point sets each figure."""
     trainings: int
+    resolution_notes: tuple[str, ...] = ()
     data: DataIdentity
     model: ModelIdentity
 
@@ -53,6 +54,7 @@ def make_brief(study: Analysis, points: tuple[Point, ...], rules: Rules) -> Brie
         required=required,
         binding_points=binding,
         trainings=max(1, len(study.trainings)),
+        resolution_notes=tuple(study.resolution_notes),
         data=study.data,
         model=study.model,
     )

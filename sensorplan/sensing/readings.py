@@ -10,8 +10,8 @@ import numpy as np
 
 from sensorplan.common.errors import InputError
 from sensorplan.common.tables import read_table, split_unit
-from sensorplan.fields.header import open_file
 from sensorplan.fields.names import Planes
+from sensorplan.fields.netcdf import open_file
 from sensorplan.sensing.array_card import ArrayCard
 
 _TIME_COLUMNS = ("time", "t", "time_s", "time_plus")
@@ -48,7 +48,11 @@ def open_recording(path: Path, card: ArrayCard) -> Iterator[Recording]:
         times = None if clock is None else table.numbers(clock) * _SECONDS[split_unit(clock)[1]]
         yield Recording(path, len(values), times, values.__getitem__)
         return
-    with open_file(path) as file:
+    import xarray as xr
+
+    with xr.open_dataset(
+        xr.backends.H5NetCDFStore(open_file(path)), cache=False, decode_times=False, decode_timedelta=False
+    ) as file:
         if (
             "readings" not in file
             or set(file["readings"].dims) != {"time", "channel"}

@@ -92,7 +92,9 @@ def analyze(
         example=study.example,
     )
     own = [] if not other_trainings else [analysis.as_training()]
-    return analysis.model_copy(update={"trainings": (*own, *others)})
+    return analysis.model_copy(
+        update={"trainings": (*own, *others), "notes": (*analysis.notes, *analysis.resolution_notes)}
+    )
 
 
 def _removal_count(asked: int | None, snapshots: int) -> int:

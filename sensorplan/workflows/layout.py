@@ -180,6 +180,7 @@ def _run(
     fastest = max((each.wall.re_tau for each in job.points), key=lambda re_tau: re_tau or math.inf)
     notes = [
         *(note for each in job.points for note in each.notes),
+        *brief.resolution_notes,
         *transfer_notes(re_tau=fastest, known_re_tau=known_re_tau),
     ]
     notes += [*assumptions(job, brief, used, options), *(note for note in held_out.notes if job.data)]

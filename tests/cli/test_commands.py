@@ -1,13 +1,16 @@
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import builders
 import pytest
 
 from sensorplan.cli import layout, options
+from sensorplan.common import bundled
 from sensorplan.conditions.options import FlowOptions
 from sensorplan.layout.job_options import DesignOptions
 from sensorplan.layout.panel_options import PanelOptions
@@ -99,7 +102,8 @@ def test_bad_conditions(cli, arguments, message):
     ("command", "extra"),
     [
         (["train", "a.nc"], "train"),
-        (["export", "a.keras"], "train"),
+        (["export", Path(__file__).parents[1] / "stored/format-1/model.keras"], "train"),
+        (["analyze", "--scheduler", "tcp://127.0.0.1:1"], "cluster"),
         (["analyze", "--engine", "shap"], "train"),
         (["simulate", "--device", "cpu"], "dns"),
     ],
@@ -107,7 +111,9 @@ def test_bad_conditions(cli, arguments, message):
 def test_a_missing_extra_gives_its_install_command(cli, monkeypatch, command, extra):
     find_spec = importlib.util.find_spec
     monkeypatch.setattr(
-        importlib.util, "find_spec", lambda name, *a: None if name in ("tensorflow", "pyfftw") else find_spec(name, *a)
+        importlib.util,
+        "find_spec",
+        lambda name, *a: None if name in ("tensorflow", "pyfftw", "distributed") else find_spec(name, *a),
     )
     assert_refused(cli(*command), f'pip install ".[{extra}]"')
 
@@ -135,3 +141,26 @@ def test_layout_runs_on_an_ascii_terminal_without_tensorflow(tmp_path):
     )
     assert "matplotlib" in modules
     assert not modules & {"tensorflow", "keras"}
+
+
+def test_one_snapshot_is_studied_with_a_home_that_cannot_be_written(tmp_path, rough_model):
+    data = builders.store(builders.made_up_data(snapshots=1), tmp_path / "one.nc")
+    # Under a file, since permissions do not bind root.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "MPL", "ORT_"))}
+    command = [sys.executable, "-m", "sensorplan", "analyze", data, "--model", rough_model, "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment | {"HOME": str(data / "home")})
+    # onnxruntime's telemetry, were it on, would complain too.
+    assert (done.returncode, done.stderr.count("\n")) == (0, 1), done.stderr
+    assert (tmp_path / "analysis.pdf").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is no signal there")
+def test_ctrl_c_leaves_no_partial_file(tmp_path):
+    command = [sys.executable, "-m", "sensorplan", "predict", bundled.SEQUENCE, "--out", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not any(tmp_path.iterdir()):
+            time.sleep(0.02)
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), "Traceback" in process.stderr.read()) == (130, False)
+    assert not any(tmp_path.iterdir())

@@ -1,0 +1,60 @@
+"""Files that release 0.1.0 wrote, in format 1. Every later release must open them whole: never write them again."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sensorplan
+from sensorplan.fields.dataset import Dataset
+from sensorplan.importance.analysis import Analysis
+from sensorplan.workflows.layout import LayoutResult
+from sensorplan.workflows.whatif import WhatIfResult
+
+STORED = Path(__file__).parent / "stored" / "format-1"
+ANALYSIS, WHATIF, LAYOUT = (
+    json.loads((STORED / f"{name}.json").read_text()) for name in ("analysis", "whatif", "layout")
+)
+
+
+def holds(new, old):
+    """A later release may add keys, but must keep every stored value."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
+@pytest.mark.parametrize(("kind", "old"), [(Analysis, ANALYSIS), (WhatIfResult, WHATIF), (LayoutResult, LAYOUT)])
+def test_results_open_whole_and_draw_their_reports(tmp_path, kind, old):
+    result = kind.model_validate(old)
+    assert holds(result.model_dump(mode="json"), old)
+    assert {".html", ".pdf"} <= {path.suffix for path in sensorplan.save(result, tmp_path)}
+
+
+def test_the_dataset_and_model_give_the_stored_study():
+    dataset = Dataset(STORED / "dataset.nc")
+    assert dataset.identity(range(len(dataset))).model_dump(mode="json") == ANALYSIS["data"]
+    again = sensorplan.analyze(STORED / "dataset.nc", model=STORED / "model.onnx", removal_snapshots=0)
+    assert holds(again.model.model_dump(mode="json")["card"], ANALYSIS["model"]["card"])
+    assert again.nmse == pytest.approx(ANALYSIS["nmse"], rel=1e-4)
+    assert again.importance_share["u"] == pytest.approx(ANALYSIS["importance_share"]["u"], rel=1e-3)
+
+
+def test_the_keras_file_exports_to_the_stored_model(tmp_path):
+    model = sensorplan.export(STORED / "model.keras", out=tmp_path).onnx_file
+    assert sensorplan.evaluate(STORED / "dataset.nc", model=model).nmse == pytest.approx(ANALYSIS["nmse"], rel=1e-4)
+
+
+def test_the_statistics_give_the_stored_errors():
+    options = {"statistics": STORED / "statistics.npz", "model": STORED / "model.onnx", "pitch": "47x24+"}
+    (case,) = sensorplan.whatif(STORED / "dataset.nc", **options).cases
+    assert case.nmse["refined"] == pytest.approx(WHATIF["cases"][0]["nmse"]["refined"], rel=1e-3)
+
+
+def test_the_analysis_and_the_layout_give_the_stored_design():
+    anew = sensorplan.layout("water-channel", analysis=STORED / "analysis.json", max_channels=6)
+    for plan in (anew, sensorplan.layout(repeat=STORED / "layout.json")):
+        assert plan.required["p"].pitch_x_m == pytest.approx(LAYOUT["required"]["p"]["pitch_x_m"])
+    (case,) = sensorplan.whatif(positions=STORED / "layout.json").cases
+    assert case.mean("refined") == pytest.approx(np.mean(list(LAYOUT["expected_nmse"].values())), abs=0.02)
