@@ -56,12 +56,13 @@ def run(
     """Requirements, a verdict, and the best array that can be built."""
     from sensorplan.cli.terminal import progress_display, show
     from sensorplan.common.files import refuse_overwriting_input
+    from sensorplan.report.fabrication import COORDINATE_FILES, FILES
     from sensorplan.report.files import save
     from sensorplan.report.layout import summary
     from sensorplan.workflows.layout import layout
 
     read = [repeat, matrix, options["panel"], options["fixed"], *(catalogue or ()), *(sensor or ())]
-    written = ("layout.json", "coordinates.csv", "ideal-coordinates.csv", "layout.dxf", "layout-pos.csv", "parts.csv")
+    written = ("layout.json", *COORDINATE_FILES, *FILES)
     refuse_overwriting_input([out / name for name in written], [Path(each) for each in read if each])
     options |= {"sensor": sensor, "catalogue": catalogue, "keep_out": keep_out, "noise": noise}
     with progress_display() as progress:

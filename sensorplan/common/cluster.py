@@ -44,7 +44,8 @@ def connect(scheduler: str) -> Iterator[Any]:
     import distributed
     from distributed.client import FutureCancelledError
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for chatty in ("distributed", "distributed.client", "tornado.application", "asyncio"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)  # they print tracebacks for faults that are raised anyway
     is_file = scheduler.lower().endswith(".json")
     if not scheduler.strip() or (is_file and not Path(scheduler).is_file()):
         raise InputError(f"--scheduler is {scheduler!r}, which is no file. Give a scheduler file, or tcp://HOST:8786.")

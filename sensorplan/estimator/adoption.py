@@ -41,7 +41,7 @@ def adopt(
     if len(set(named)) != network.inputs or len(named) != network.inputs or not set(named) <= set(dataset.inputs):
         raise InputError(
             f"{path} takes {network.inputs} wall fields, and {dataset.name} holds {', '.join(dataset.inputs)}. "
-            "Give data that has them all, and name each once in --inputs."
+            "Name each of its fields once in --inputs, and give data that has them."
         )
     grid = dataset.grid
     check_size(grid, Halo(*[max(network.halo)] * 2), name=dataset.name)

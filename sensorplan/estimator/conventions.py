@@ -24,8 +24,8 @@ CHOICES = {
     "takes": ("standardised", "wall-units", "fluctuations"),
     "gives": ("standardised", "wall-units", "fluctuations", "like-u"),
 }
-_WINDOW_SIDE = 48
-_CLEARLY_BETTER = 0.6
+_WINDOW_SIDE = 64
+_NO_SKILL = 0.97
 
 
 class Convention(Record):
@@ -58,20 +58,19 @@ class Search:
     def best(self, stated: Mapping[str, object], u_tau: float) -> Convention:
         """The one that fits among those that agree with `stated`, or the most usual of them if none does."""
         trials = list(self._trials(u_tau))
-        allowed = [
-            trial
-            for trial in trials
-            if trial.convention.u_tau == u_tau and all(getattr(trial.convention, k) == v for k, v in stated.items())
-        ]
-        chosen, overall = (min(each, key=lambda trial: trial.nmse) for each in (allowed, trials))
-        if overall.nmse < min(_CLEARLY_BETTER * chosen.nmse, USELESS_NMSE) and chosen.nmse > 1e-3:
+        plain = [trial for trial in trials if trial.convention.u_tau == u_tau]
+        allowed = [trial for trial in plain if all(getattr(trial.convention, k) == v for k, v in stated.items())]
+        chosen, other, scaled = (min(each, key=lambda trial: trial.nmse) for each in (allowed, plain, trials))
+        start = f"The model's NMSE is {chosen.nmse:.2g} with {chosen.convention.as_options}, but"
+        if _is_clearly_better(other.nmse, chosen.nmse) and not _is_clearly_better(scaled.nmse, other.nmse):
+            raise InputError(f"{start} {other.nmse:.2g} with {other.convention.as_options}. Give those options.")
+        if _is_clearly_better(scaled.nmse, chosen.nmse):
             raise InputError(
-                f"The model's NMSE is {chosen.nmse:.2g} with {chosen.convention.as_options}, but {overall.nmse:.2g} "
-                f"with {overall.convention.as_options}. Give those options"
-                + ", with the exact friction velocity in the unit of its outputs." * (overall.convention.u_tau != u_tau)
-                + "." * (overall.convention.u_tau == u_tau)
+                f"{start} {scaled.nmse:.2g} with {scaled.convention.as_options}. If that is about the friction "
+                "velocity in the unit of its outputs, give the exact one. If not, the network scales its numbers in "
+                "a way of its own: add layers that make it take and give wall units, such as Rescaling."
             )
-        return (chosen if chosen.nmse < USELESS_NMSE else allowed[0]).convention
+        return (chosen if chosen.nmse < _NO_SKILL else allowed[0]).convention
 
     def _trials(self, u_tau: float) -> Iterator[_Trial]:
         names, own = [name for name in self.scales if name in INPUTS], self.network.halo
@@ -79,7 +78,7 @@ class Search:
         side = _WINDOW_SIDE + 2 * halo.z
         wall = wrap(self.snapshot.wall, self.grid.wrap_width(halo))[:, :side, :side]
         truth = trim(self.snapshot.velocity, self.grid.border(halo))[:, :_WINDOW_SIDE, :_WINDOW_SIDE]
-        rms = np.array([self.scales[name].rms for name in OUTPUTS])[:, None, None]
+        rms = truth.std(axis=(1, 2), keepdims=True) + 1e-30
         session = open_session(write_layers(self.network.layers, inputs=self.network.inputs).SerializeToString(), "cpu")
         for inputs, axes, takes in product(permutations(names, self.network.inputs), CHOICES["axes"], CHOICES["takes"]):
             unit, zero = _units(takes, inputs, self.scales)
@@ -96,6 +95,11 @@ class Search:
                 for each in [u_tau, *[float(fitted)] * bool(fitted > 0 and gives != "standardised")]:
                     convention = Convention(inputs=inputs, axes=axes, takes=takes, gives=gives, u_tau=each)
                     yield _Trial(float(np.square(found / each - wanted).mean()), convention)
+
+
+def _is_clearly_better(nmse: float, than: float) -> bool:
+    """By more than a small window, or slightly other means and rms values, would explain."""
+    return nmse < min(0.9 * than, than - 0.02, USELESS_NMSE)
 
 
 def in_wall_units(layers: Layers, convention: Convention, scales: Mapping[str, Scale]) -> Layers:

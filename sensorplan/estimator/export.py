@@ -37,7 +37,8 @@ def load_keras(path: Path) -> keras.Model:
                 "or export the model to ONNX where that code is."
             ) from None
         raise InputError(
-            f"{path} is truncated, holds weights alone, or is no .keras or .h5 model. Save it again with model.save."
+            f"{path} is truncated, holds weights alone, or is no model that Keras 3 opens "
+            f"({str(error).strip().rpartition(chr(10))[2][:160]}). Save it again with model.save, or as ONNX."
         ) from None
 
 
@@ -96,11 +97,20 @@ def _convert(model: keras.Model, inputs: int) -> onnx.ModelProto:
 
 def convert_as_it_is(model: keras.Model) -> onnx.ModelProto:
     """With the model's own inputs and outputs, in order. Sizes are fixed, without which a dilation is lost."""
+    _detach_statistics(model)
     shapes = {
         f"input{number}": tuple(side or usual for side, usual in zip(each.shape, (1, 192, 200, 208), strict=False))
         for number, each in enumerate(model.inputs)
     }
     return _traced(lambda *parts: _outputs(model, parts), shapes)
+
+
+def _detach_statistics(layer: keras.Layer) -> None:
+    """Normalization keeps them as tensors, which tf2onnx would take for further inputs."""
+    if isinstance(layer, keras.layers.Normalization):
+        layer.mean, layer.variance = (keras.ops.convert_to_numpy(each) for each in (layer.mean, layer.variance))
+    for inner in getattr(layer, "layers", ()):
+        _detach_statistics(inner)
 
 
 def run_as_it_is(model: keras.Model, parts: Sequence[np.ndarray]) -> list[np.ndarray]:

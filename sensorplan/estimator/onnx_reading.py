@@ -222,7 +222,7 @@ class Reader:
             elif start or end < _FAR:
                 # With a fixed size an end may be counted from the start; the check against the original settles it.
                 if source.axes[axis] == "n" or start < 0 or (end < 0 and end != -start) or end >= _FAR:
-                    raise _Unusual(" other than as an even crop of the plane")
+                    raise _Unusual(" other than as an even crop of the plane (periodic padding is added for you)")
                 margin["zx".index(source.axes[axis])] = start
         cropped = self._cropped(source, np.maximum(margin - source.padded, 0))
         return replace(cropped, padded=tuple(np.maximum(source.padded - margin, 0).tolist()))

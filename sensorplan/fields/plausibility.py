@@ -12,9 +12,7 @@ from sensorplan.fields.names import INPUTS, OUTPUTS, Planes
 from sensorplan.fields.published import law_of_the_wall, nearest_published
 
 _NEAR_THE_WALL_PLUS = 25.0
-_CLEARLY = 0.12
-"""A correlation this far from zero is no accident of a small sample."""
-_HALF_CORRELATION_PLUS = {"tau_x": (140.0, 17.0), "tau_z": (55.0, 13.5), "p": (40.0, 34.0)}
+_HALF_CORRELATION_PLUS = {"tau_z": (55.0, 13.5), "tau_x": (140.0, 17.0), "p": (40.0, 34.0)}
 """The distances in x and z at which each field's correlation falls to a half, in the project's DNS."""
 _SCALES = "Give --nu and --u-tau in the files' units, and --density if the stresses are in pascals."
 
@@ -32,6 +30,65 @@ class Fault(NamedTuple):
     @property
     def message(self) -> str:
         return f"{self.sign} {self.remedy}"
+
+
+_COUPLINGS = (
+    (
+        "tau_x",
+        "u",
+        0.55,
+        Fault(
+            "tau_x and u are correlated the wrong way.", "Check their signs and names.", "Check --names and --scale."
+        ),
+    ),
+    (
+        "tau_x",
+        "du/dx",
+        0.2,
+        Fault(
+            "The flow seems to run along -x.",
+            "Reverse that axis.",
+            "Give --streamwise=-x with --scale u=-1,tau_x=-1, which reverses the axis alone.",
+        ),
+    ),
+    (
+        "dtau_x/dz",
+        "tau_z",
+        -0.3,
+        Fault(
+            "tau_z converges where tau_x is high, so its sign, or the direction of z, is reversed.",
+            "Negate tau_z.",
+            "Add or drop --scale tau_z=-1.",
+        ),
+    ),
+    (
+        "dp/dz",
+        "tau_z",
+        -0.65,
+        Fault("tau_z points up the pressure gradient.", "Check the signs of p and tau_z.", "Add or drop --scale p=-1."),
+    ),
+    (
+        "tau_z",
+        "w",
+        0.4,
+        Fault(
+            "tau_z and w are correlated the wrong way.",
+            "Check the signs of tau_z and w.",
+            "Check --names, or add or drop --scale w=-1.",
+        ),
+    ),
+    (
+        "u",
+        "v",
+        -0.45,
+        Fault(
+            "Slow fluid moves towards the wall.",
+            "Check the sign of v.",
+            "For an upper wall give --wall-normal=-y; or else --scale v=-1.",
+        ),
+    ),
+)
+"""Two signals, their correlation in the project's DNS at y+ = 15, and what the opposite sign means."""
 
 
 def find_faults(dataset: Dataset) -> list[Fault]:
@@ -96,7 +153,7 @@ def _of_axes(fields: Fields, grid: Grid) -> list[Fault]:
     if along / grid.dx_plus > 0.75 * across / grid.dz_plus > 0:
         remedies = (
             "Swap the x and z axes, or check their spacings.",
-            "Swap x and z in --axes or --shape, or check --dx and --dz.",
+            "Swap x and z in --axes or --shape, or check --dx, --dz and their units.",
         )
         return [Fault("The shear's streaks do not run along x.", *remedies, bool(along > 1.5 * across))]
     return []
@@ -105,29 +162,25 @@ def _of_axes(fields: Fields, grid: Grid) -> list[Fault]:
 def _of_sizes(fields: Fields, grid: Grid) -> list[Fault]:
     """A wrong spacing passes every other check, and would go straight into the pitch."""
     name = next(name for name in _HALF_CORRELATION_PLUS if name in fields)
-    length, width = (
-        _half_correlation(fields[name], axis) * step for axis, step in ((-1, grid.dx_plus), (-2, grid.dz_plus))
-    )
-    usual_length, usual_width = _HALF_CORRELATION_PLUS[name]
-    # Pressure's eddies grow with the Reynolds number, and a coarse grid cannot show less than half a cell.
-    widest = max(usual_width * (3.0 if name == "p" else 1.8), grid.dz_plus)
-    too_short = length < 0.4 * usual_length * min(1.0, grid.nx * grid.dx_plus / (6 * usual_length))
-    if not width or (
-        0.6 * usual_width < width < widest and not too_short and length < max(3 * usual_length, grid.dx_plus)
-    ):
+    steps, usual = np.array([grid.dx_plus, grid.dz_plus]), np.array(_HALF_CORRELATION_PLUS[name])
+    found = steps * [_half_correlation(fields[name], axis) for axis in (-1, -2)]
+    # A short plane cuts long eddies, pressure's grow with the Reynolds number, and no grid shows less than half a cell.
+    least = 0.6 * usual * np.minimum(1, steps * (grid.nx, grid.nz) / (8 * usual))
+    most = np.maximum((3.0 if name == "p" else 1.7) * usual, steps)
+    if not found.all() or ((least < found) & (found < most)).all():
         return []
     sign = (
-        f"The correlation of {name} falls to a half within {length:.3g} x {width:.3g} wall units (x by z), where wall "
-        f"turbulence has about {usual_length:g} x {usual_width:g}."
+        f"The correlation of {name} falls to a half within {found[0]:.3g} x {found[1]:.3g} wall units (x by z), where "
+        f"wall turbulence has about {usual[0]:g} x {usual[1]:g}."
     )
-    return [Fault(sign, "Check the spacings and the axes.", "Check --dx, --dz, --nu and --axes.")]
+    return [Fault(sign, "Check the spacings and the axes.", "Check --dx, --dz and --nu, and --axes or --shape.")]
 
 
 def _of_velocity(fields: Fields, height: float | None) -> list[Fault]:
     if height is None:
         return []
     mean, usual = float(fields["u"].mean()), law_of_the_wall(height)
-    if not 0.82 < mean / usual < 1.22:
+    if not 0.85 < mean / usual < 1.2:
         sign = f"The mean of u is {mean:.3g} at y+ = {height:.4g}, where the law of the wall gives {usual:.3g}."
         bare = abs(mean) < 0.3 * fields["u"].std()
         option = "If its mean was taken out, put it back, like --add u=10.9." if bare else "Check --height and --u-tau."
@@ -135,57 +188,33 @@ def _of_velocity(fields: Fields, height: float | None) -> list[Fault]:
     if height <= _NEAR_THE_WALL_PLUS and fields["v"].std() > fields["w"].std():
         remedies = (
             "v is wall-normal and w spanwise: swap them.",
-            "If z is the files' wall-normal axis, give --wall-normal z.",
+            "Give --names v=w,w=v or, if z is the files' wall-normal axis, --wall-normal z.",
         )
         return [Fault("v fluctuates more than w.", *remedies)]
     return []
 
 
 def _of_signs(fields: Fields, height: float | None) -> list[Fault]:
-    pairs = []
-    if "p" in fields and "tau_z" in fields:
-        sign = "tau_z points up the pressure gradient."
-        remedies = (
-            "Check the signs of p and tau_z, and the direction of z.",
-            "Negate one with --scale p=-1 or --scale tau_z=-1.",
-        )
-        pairs.append((-np.gradient(fields["p"], axis=-2), fields["tau_z"], -_CLEARLY, Fault(sign, *remedies)))
-    if height is not None and height <= _NEAR_THE_WALL_PLUS:
-        u, v, w = (fields[name] for name in OUTPUTS)
-        remedies = "Check the sign of v.", "For an upper wall give --wall-normal=-y; or else --scale v=-1."
-        pairs.append((u, -v, -_CLEARLY, Fault("Slow fluid moves towards the wall.", *remedies)))
-        if "tau_x" in fields:
-            remedies = (
-                "Check the names, axes and times of the variables.",
-                "Check --names, and that all share their axes and times.",
-            )
-            pairs.append(
-                (fields["tau_x"], u, _CLEARLY, Fault("tau_x and u are not correlated as they should be.", *remedies))
-            )
-            remedies = (
-                "Reverse that axis.",
-                "Give --streamwise=-x with --scale u=-1,tau_x=-1, which reverses the axis alone.",
-            )
-            pairs.append(
-                (
-                    fields["tau_x"],
-                    np.gradient(u, axis=-1),
-                    -_CLEARLY,
-                    Fault("The flow seems to run along -x.", *remedies),
+    """Each field is set against one that was checked before it, so that the first fault names the culprit."""
+    near = height is not None and height <= _NEAR_THE_WALL_PLUS
+    signals = {name: planes for name, planes in fields.items() if (near or name in INPUTS) and planes.std()}
+    for name, axis in (("tau_x", "z"), ("p", "z"), ("u", "x")):
+        if name in signals:
+            signals[f"d{name}/d{axis}"] = np.gradient(fields[name], axis=-1 if axis == "x" else -2)
+    faults = []
+    for first, second, usual, fault in _COUPLINGS:
+        if first in signals and second in signals and signals[first].std() and signals[second].std():
+            share = _correlation(signals[first], signals[second]) / usual
+            if share < -0.3:
+                faults.append(fault)
+            elif share < 0.3 and abs(usual) > 0.5:
+                sign = f"{first} and {second} are hardly correlated, as if they were of different moments or axes."
+                remedies = (
+                    "Check the names, axes and times.",
+                    "Check --names and --axes, and that all share their times.",
                 )
-            )
-        if "tau_z" in fields:
-            remedies = (
-                "Check the signs of tau_z and w, and the direction of z.",
-                "Check --names, or negate one with --scale w=-1.",
-            )
-            pairs.append((fields["tau_z"], w, 0.0, Fault("tau_z and w are correlated the wrong way.", *remedies)))
-    # Each pair is positively correlated in wall turbulence.
-    return [
-        fault
-        for first, second, least, fault in pairs
-        if first.std() * second.std() and _correlation(first, second) < least
-    ]
+                faults.append(Fault(sign, *remedies))
+    return faults
 
 
 def _correlation(first: Planes, second: Planes) -> float:

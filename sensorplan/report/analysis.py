@@ -40,11 +40,14 @@ def _conclusions(analysis: Analysis) -> Iterator[str]:
             _size((each.median_length_plus, each.median_width_plus))
             for each in analysis.clusters["u"][leader].sensitivity[1:3]
         )
-        yield f"That rests on the area filter of 900: it is {smaller} with 400, and {larger} with 1600."
+        yield (
+            f"That leaves out regions under 900 square wall units, as the paper does: it is {smaller} with 400, "
+            f"and {larger} with 1600."
+        )
     tested = [claim for claim in analysis.claims if claim.holds is not None]
     failed = [claim.topic.lower() for claim in tested if not claim.holds]
     yield f"Of {len(tested)} claims of the paper tested here, {len(tested) - len(failed)} hold." + (
-        f" These do not: {'; '.join(failed)}." if failed else ""
+        f" Those on these topics do not: {'; '.join(failed)}." if failed else ""
     )
 
 

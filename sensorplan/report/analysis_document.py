@@ -22,8 +22,8 @@ def document(analysis: Analysis) -> Document:
     card = analysis.model.card
     return Document(
         "Which wall measurements matter",
-        f"Importance study of {analysis.model.name} at y+ = {card.height_plus:g}, on {analysis.data.snapshots} "
-        "snapshots",
+        f"Importance study of {analysis.model.name} at y+ = {card.height_plus:g}, on "
+        f"{snapshots(analysis.data.snapshots)}",
         [
             Heading("Conclusions"),
             *text.summary(analysis),

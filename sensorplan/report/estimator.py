@@ -39,16 +39,18 @@ def export_summary(result: ExportResult) -> list[Block]:
 
 
 def _agreement(difference: float) -> Paragraph:
-    return Paragraph(f"The ONNX network agrees with the original to {difference:.0e}, and carries its model card.")
+    return Paragraph(
+        f"The ONNX network repeats the original's arithmetic to {difference:.0e}, and carries its model card."
+    )
 
 
 def evaluation_summary(result: EvaluateResult) -> list[Block]:
     return [
         *map(Notice, result.notes),
         Paragraph(
-            f"NMSE of {result.model.name} at y+ = {result.model.card.height_plus:g} on {result.data.snapshots} "
-            f"snapshots: {errors(result.nmse)}. On its card: {errors(result.model.card.nmse)}. Run on "
-            f"{result.provider}."
+            f"NMSE of {result.model.name} at y+ = {result.model.card.height_plus:g} on "
+            f"{snapshots(result.data.snapshots)}: {errors(result.nmse)}. On its card: "
+            f"{errors(result.model.card.nmse)}. Run on {result.provider}."
         ),
     ]
 

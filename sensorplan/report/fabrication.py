@@ -14,6 +14,8 @@ from sensorplan.report import layout as text
 from sensorplan.report.layout_shapes import flow_arrow, packages, regions
 from sensorplan.workflows.layout import LayoutResult
 
+COORDINATE_FILES = {"coordinates.csv": False, "ideal-coordinates.csv": True}
+"""With whether each holds the ideal points."""
 FILES = ("layout.dxf", "layout.svg", "layout-pos.csv", "parts.csv")
 _DXF_COLOURS = {
     "OUTLINE": 7,

@@ -55,8 +55,7 @@ def tables(result: LayoutResult) -> dict[str, str | None]:
         makers = (fabrication.dxf, fabrication.svg, fabrication.kicad_positions, fabrication.parts_csv)
         files = {name: make(result) for name, make in zip(fabrication.FILES, makers, strict=True)}
     coordinates = {
-        "coordinates.csv": fabrication.coordinates_csv(result),
-        "ideal-coordinates.csv": fabrication.coordinates_csv(result, ideal=True),
+        name: fabrication.coordinates_csv(result, ideal=ideal) for name, ideal in fabrication.COORDINATE_FILES.items()
     }
     return {**coordinates, **files}
 

@@ -116,11 +116,13 @@ def convert(
     description = Description(grid=converter.grid, heights=converter.heights, re_tau=options.re_tau, source=origin)
     write_dataset(file, description, converted())
     dataset, interpolated = Dataset(file), ", ".join(converter.interpolated)
+    statistics = field_statistics(labels, moments, re_tau=options.re_tau)
     return ConvertResult(
         options={name: str(value) if isinstance(value, Path) else value for name, value in typed.items()}
         | {"skip": skip, "snapshots": snapshots, "check": check},
         notes=(
             *faults,
+            *_of_mean_shear(statistics),
             *converter.notes,
             *[f"{interpolated} were interpolated onto the wall's grid."] * bool(interpolated),
         ),
@@ -134,7 +136,7 @@ def convert(
         heights_plus=dataset.heights,
         first_time_plus=dataset.times.min(),
         last_time_plus=dataset.times.max(),
-        fields=field_statistics(labels, moments, re_tau=options.re_tau),
+        fields=statistics,
         data=dataset.identity(range(len(dataset))),
     )
 
@@ -147,6 +149,14 @@ def _check_names(survey: Survey, options: Options) -> None:
             raise InputError(
                 f"--names has {name}={typed}, which is no field of the files. They hold {survey.contents}."
             )
+
+
+def _of_mean_shear(fields: Sequence[FieldStatistics]) -> list[str]:
+    return [
+        f"The mean of tau_x is {field.mean:.2f}, not 1. Unless the record is small, check --u-tau and --density."
+        for field in fields
+        if field.name == "tau_x" and abs(field.mean - 1) > 0.1
+    ]
 
 
 def _check_room(file: Path, size: int) -> None:

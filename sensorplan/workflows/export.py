@@ -55,6 +55,8 @@ def export(
     source = Path(model) / "model.keras" if Path(model).is_dir() else Path(model)
     if not source.is_file():
         raise InputError(f"{source} does not exist. Give a .keras, .h5 or .onnx file.")
+    if source.suffix.lower() in (".pt", ".pth"):
+        raise InputError(f"{source} is a PyTorch file, which is never unpickled. Write it with torch.onnx.export.")
     check_file_size(source)
     is_onnx, stated = source.suffix.lower() == ".onnx", _stated(inputs, axes=axes, takes=takes, gives=gives)
     target = source.parent if out is None else Path(out)
@@ -114,8 +116,8 @@ def _notes(card: ModelCard, curves: list[str]) -> list[str]:
     notes = []
     if mean_nmse(card.nmse) > USELESS_NMSE:
         notes.append(
-            "The model estimates nothing of this data under any usual convention. Check that it is trained, and for "
-            "this grid and height."
+            "The model estimates nothing of this data under any usual convention. Check that it is trained, for "
+            "this grid and height, and that it gives u, v and w in that order."
         )
     if curves:
         notes.append(f"The default engine has no rule for {' and '.join(curves)}: `analyze` needs --engine shap.")

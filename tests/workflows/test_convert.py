@@ -8,6 +8,7 @@ import builders
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 import writers
 import xarray as xr
 from hypothesis import given, settings
@@ -165,6 +166,19 @@ def with_hole(values):
         ({}, {"axes": None}, r"shape \(4, 72, 80\). Name its axes"),
         ({}, {"dx": GRID["dz"], "dz": GRID["dx"]}, "--dx"),
         ({}, {"dx": "23.6+", "dz": "11.8+"}, "--dx"),
+        ({}, {"dx": "23.6+"}, "--dx"),
+        ({}, {"dx": "5.9+"}, "--dx"),
+        ({}, {"height": "30+"}, "--height"),
+        (
+            {name: each * (1.2 if name in writers.WALL else 1) for name, each in writers.kinematic().items()},
+            {"nu": writers.NU},
+            "--density",
+        ),
+        (changed(p=np.negative), {}, "--scale p=-1"),
+        (changed(tau_z=np.negative), {}, "--scale tau_z=-1"),
+        (changed(w=np.negative), {}, "--scale w=-1"),
+        (changed(p=lambda each: each[:, ::-1]), {}, "dp/dz and tau_z are hardly correlated"),
+        (changed(tau_x=lambda each: each * [[[1]], [[1]], [[1]], [[-1]]]), {}, "snapshot 3.*another sign"),
         ({}, {"dx": 1, "dz": 1}, "--dx"),
         ({}, {"dx": None}, "no coordinates"),
         ({}, {"dx": "3.5mm", "dz": "1.8mm"}, "other units. Give --nu"),
@@ -207,6 +221,42 @@ def test_a_square_transposed_field_is_refused(folder, convert):
     for kept in (writers.WALL, ["tau_z"], ["p"]):
         with pytest.raises(InputError, match="--axes"):
             convert(saved(folder, **{name: square[name] if name in kept else None for name in square}), **PLAIN)
+
+
+@pytest.mark.parametrize("groups", [("900", "950", "1000", "1050"), ("t9.25", "t9.5", "t9.75", "t10")])
+@pytest.mark.parametrize("dated", [False, True])
+def test_groups_are_ordered_by_their_numbers_or_their_times(folder, convert, groups, dated):
+    with h5py.File(folder / "a.h5", "w") as file:
+        file["ny"], file["nt"] = 65, 4
+        for step, name in enumerate(groups[:: -1 if dated else 1]):
+            file.create_group(name).update({field: each[step] for field, each in writers.fields().items()})
+            file[name].attrs.update({"time": 4.0 * step} if dated else {})
+    assert_same(convert(folder, **PLAIN | {"dt": None if dated else "4+"}))
+
+
+def test_a_text_vtk_file_cut_in_its_last_array_is_refused(folder, convert):
+    writers.vtk_legacy(folder)
+    victim = folder / "0" / "wall.vtk"
+    whole = victim.read_bytes()
+    for cut in (300, 3000, 30_000, 100_000):
+        victim.write_bytes(whole[:-cut])
+        with pytest.raises(InputError, match="truncated"):
+            convert(victim.parent, **SI)
+
+
+def test_fortran_records_and_coordinates_in_millimetres(folder, convert):
+    for name, values in writers.fields().items():
+        with scipy.io.FortranFile(folder / f"{name}.bin", "w") as file:
+            file.write_record(values)
+    assert_same(convert(folder, **GRID, shape="80x72", dtype="float64"))
+    flow = FLOW.assign_coords({axis: (axis, FLOW[axis].values * 0.3, {"units": "mm"}) for axis in "xyz"})
+    assert_same(convert(builders.store(flow, folder / "a.nc"), u_tau=1, nu=3e-4, dt="4+"))
+
+
+def test_a_matlab_struct_is_told_how_to_be_saved(folder, convert):
+    scipy.io.savemat(folder / "a.mat", {"flow": writers.fields()})
+    with pytest.raises(InputError, match="'-struct', 'flow'"):
+        convert(folder, **PLAIN)
 
 
 def test_a_missing_file_does_not_pair_two_moments(folder, convert):

@@ -46,7 +46,8 @@ def original_fcn():
 def padded_network():
     """Three inputs, padding, a dilation, a leak, a depthwise kernel, a skip and a concatenation."""
     walls = [keras.Input((None, None, 1)) for _ in range(3)]
-    first = layers.Conv2D(6, (3, 5), padding="same", activation="silu")(layers.Concatenate()(walls))
+    scaled = layers.Normalization(mean=[0.1, 0.2, 0.3], variance=[1.0, 2.0, 3.0])(layers.Concatenate()(walls))
+    first = layers.Conv2D(6, (3, 5), padding="same", activation="silu")(scaled)
     second = layers.LeakyReLU(0.2)(layers.Conv2D(6, 3, padding="same", dilation_rate=2)(layers.Dropout(0.1)(first)))
     third = layers.DepthwiseConv2D(3)(layers.ZeroPadding2D(1)(first + second))
     return keras.Model(walls, layers.Conv2D(3, 1)(layers.Concatenate()([third, first])))
@@ -122,10 +123,15 @@ def test_the_conventions_of_a_trained_network_are_found_and_its_study_runs(cli, 
 
 def test_a_wrong_convention_is_refused_with_the_right_one(tmp_path, data):
     path = in_other_units(tmp_path / "mine.onnx", u_tau=0.043)
-    with pytest.raises(InputError, match=r"--gives like-u --u-tau 0.04\d+\. Give those"):
+    with pytest.raises(InputError, match=r"--gives like-u --u-tau 0.04\d+\. If that is"):
         sensorplan.export(path, data=data)
     with pytest.raises(InputError, match=r"but 0.0\d+ with --inputs tau_x,tau_z,p"):
         sensorplan.export(path, data=data, u_tau=0.043, inputs="p,tau_x,tau_z")
+
+
+def test_outputs_that_are_a_little_off_in_scale_are_not_taken_for_a_usual_one(tmp_path, data):
+    with pytest.raises(InputError, match="a way of its own"):
+        sensorplan.export(in_other_units(tmp_path / "mine.onnx", u_tau=0.75), data=data)
 
 
 def test_shap_is_offered_where_it_works(tmp_path, data):

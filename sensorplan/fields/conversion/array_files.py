@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
+from weakref import WeakSet
 
 import h5py
 import numpy as np
@@ -17,6 +18,7 @@ import xarray as xr
 
 from sensorplan.common.errors import InputError
 from sensorplan.fields.conversion.blocks import reading
+from sensorplan.fields.conversion.naming import axis_named
 
 MAX_MATLAB_5_BYTES = 1e9
 _MAPPED_BYTES = 32e6
@@ -36,6 +38,14 @@ class Array:
     attributes: dict[str, Any] = field(default_factory=dict)
     """The file's."""
     level: float | None = None
+    unit: str = ""
+    _in_use: WeakSet = field(default_factory=WeakSet)
+
+    def reader(self) -> Callable[[Index], np.ndarray]:
+        """Components and levels share one while any needs it, since opening may unpack or load the whole array."""
+        read = next(iter(self._in_use), None) or partial(self.open())
+        self._in_use.add(read)
+        return read
 
     def whole(self) -> np.ndarray:
         with reading(self.path):
@@ -125,6 +135,9 @@ def hdf5_arrays(path: Path, *, from_matlab: bool = False) -> list[Array]:
         return _reversed(read) if from_matlab else read
 
     def visit(name: str, item: Any) -> None:
+        for key in item.attrs if isinstance(item, h5py.Group) else ():
+            if axis_named(key) == "time" and (time := np.ravel(item.attrs[key])).size == 1 and time.dtype.kind in "fiu":
+                arrays.append(_number(path, f"{name}/{key}".lstrip("/"), time))
         if isinstance(item, h5py.Dataset) and item.dtype.kind in "fiu" and item.shape is not None and name[0] != "#":
             labels = tuple(axis.label for axis in item.dims)
             arrays.append(
@@ -140,8 +153,13 @@ def hdf5_arrays(path: Path, *, from_matlab: bool = False) -> list[Array]:
 
     with h5py.File(path) as file:
         attributes = dict(file.attrs)
+        visit("", file)
         file.visititems(visit)
     return arrays
+
+
+def _number(path: Path, name: str, value: np.ndarray) -> Array:
+    return Array(name=name, path=path, shape=(1,), open=lambda: value.__getitem__)
 
 
 def netcdf_arrays(path: Path) -> list[Array]:
@@ -172,6 +190,7 @@ def netcdf_arrays(path: Path) -> list[Array]:
                 open=partial(partial, read, str(name)),
                 dimensions=tuple(map(str, variable.dims)),
                 attributes=file.attrs,
+                unit=str(variable.attrs.get("units", "")),
             )
             for name, variable in file.variables.items()
             if variable.dtype.kind in "fiu"
@@ -187,6 +206,13 @@ def matlab_arrays(path: Path) -> list[Array]:
         raise InputError(
             f"{path} declares more than {MAX_MATLAB_5_BYTES / 1e9:g} GB, the limit for MATLAB's older formats, which "
             "can only be read whole. Save it with -v7.3."
+        )
+    if (structs := [name for name, _, kind in everything if kind == "struct"]) and all(
+        max(each[1]) == math.prod(each[1]) for each in listed
+    ):
+        raise InputError(
+            f"The fields of {path} are inside a struct. Save them again: save(FILE, '-struct', '{structs[0]}'), or "
+            "with -v7.3."
         )
     # The list just stops at a cut, so only reading its last variable shows one.
     scipy.io.loadmat(path, variable_names=[name for name, _, _ in everything[-1:]])

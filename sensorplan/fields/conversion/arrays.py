@@ -14,7 +14,16 @@ import numpy as np
 from sensorplan.common.errors import InputError
 from sensorplan.fields.conversion.array_files import Array
 from sensorplan.fields.conversion.blocks import Block, Plane, Read, Survey
-from sensorplan.fields.conversion.naming import Role, axis_named, is_named, is_vector_name, plain, roles_of
+from sensorplan.fields.conversion.naming import (
+    METRES,
+    Role,
+    axis_named,
+    dimension_named,
+    is_named,
+    is_vector_name,
+    plain,
+    roles_of,
+)
 from sensorplan.fields.conversion.options import LETTERS, Options
 from sensorplan.fields.header import MAX_SNAPSHOTS_IN_FILE, WALL_DIMENSIONS, check_limits
 from sensorplan.fields.names import OUTPUTS
@@ -37,7 +46,7 @@ def array_facts(arrays: Sequence[Array], options: Options) -> dict[str, Any]:
         if array.name == "ycoor" and array.shape[0] <= MAX_SNAPSHOTS_IN_FILE and np.abs(y := array.whole()).max() <= 1:
             # The JHTDB channels have their walls at -1 and +1; its boundary layer starts at 0.
             facts["wall"] = -options.y_sign if options.y_sign < 0 or y.min() < 0 else 0.0
-    named = {axis_named(name) for array in arrays if _is_field(array) for name in array.dimensions or ()}
+    named = {dimension_named(name) for array in arrays if _is_field(array) for name in array.dimensions or ()}
     if options.axes is None and named & set(LETTERS) == {"x", "y"}:
         facts["wall_normal"] = "z"
     return facts
@@ -62,18 +71,20 @@ def _is_field(array: Array) -> bool:
 
 
 class _Vectors:
-    """The coordinates: those in a variable's own file first, and then those in files of their own."""
+    """The coordinates: those nearest a variable in its file's tree of groups, and last those in files of their own."""
 
     def __init__(self, arrays: Sequence[Array], options: Options) -> None:
         self._options = options
-        self._by_path: dict[Path | None, list[Array]] = defaultdict(list)
-        with_fields = {array.path for array in arrays if _is_field(array)}
+        self._by_place: dict[tuple[Path | None, str | None], list[Array]] = defaultdict(list)
+        files = {array.path for array in arrays if _is_field(array)}
+        groups = {(array.path, _group(array)) for array in arrays if _is_field(array)}
         for array in arrays:
             if not _is_field(array) and math.prod(array.shape) <= MAX_SNAPSHOTS_IN_FILE:
-                self._by_path[array.path if array.path in with_fields else None].append(array)
+                shared = array.path if array.path in files else None, None
+                own = array.path, _group(array)
+                self._by_place[own if own in groups else shared].append(array)
 
     def find(self, field: Array, axis: str, length: int, dimension: str | None = None) -> Array | None:
-        """The nearest in the file's tree of groups."""
         stated = self._options.names.get(axis)
 
         def fits(vector: Array) -> bool:
@@ -82,15 +93,19 @@ class _Vectors:
             own = axis_named(vector.name)
             return vector.name == dimension or self._options.letters.get(own or "", own) == axis
 
+        groups = field.name.split("/")[:-1]
+        nearest_first = [(field.path, "/".join(groups[:depth])) for depth in range(len(groups), -1, -1)]
         found = [
             vector
-            for vector in (*self._by_path[field.path], *self._by_path[None])
+            for place in (*nearest_first, (field.path, None), (None, None))
+            for vector in self._by_place.get(place, ())
             if fits(vector) and math.prod(vector.shape) == length
         ]
-        group = field.name.rpartition("/")[0]
-        return max(
-            found, key=lambda each: (each.name == dimension, each.name.rpartition("/")[0] == group), default=None
-        )
+        return max(found, key=lambda vector: vector.name == dimension, default=None)
+
+
+def _group(array: Array) -> str:
+    return array.name.rpartition("/")[0]
 
 
 def _axes(array: Array, options: Options, vectors: _Vectors, *, vector: bool) -> list[str | None]:
@@ -105,7 +120,7 @@ def _axes(array: Array, options: Options, vectors: _Vectors, *, vector: bool) ->
         by_axis = dict(enumerate(names)) if len(names) == len(array.shape) else dict(zip(long, names, strict=False))
         axes = [by_axis.get(axis) for axis in range(len(array.shape))]
     elif own is not None:
-        axes = [options.letters.get(axis_named(name) or "", axis_named(name)) for name in own]
+        axes = [options.letters.get(each or "", each) for each in map(dimension_named, own)]
     else:
         # Coordinates of distinct lengths settle it; nothing else does, since a plane may be square.
         found = [[axis for axis in ("time", "y", "z", "x") if vectors.find(array, axis, side)] for side in array.shape]
@@ -138,10 +153,10 @@ def _block(array: Array, axes: list[str | None], role: Role, vectors: _Vectors, 
     @cache
     def coordinate(axis: str) -> np.ndarray | None:
         vector = vectors.find(array, axis, sides[axis], dimensions.get(axis))
-        return None if vector is None else vector.whole()
+        return None if vector is None else vector.whole() * METRES.get(vector.unit, 1.0)
 
     def opened() -> Read:
-        read = array.open()
+        read = array.reader()
         kept = [axis for axis in axes if axis in WALL_DIMENSIONS]
         order = [kept.index(axis) for axis in WALL_DIMENSIONS if axis in kept]
 

@@ -11,6 +11,7 @@ from sensorplan.fields.plausibility import faults_in
 
 _COARSEST_STEP = 0.1
 _MOST_CHANGE = 5.0
+_AIR_NU = (1.2e-5, 2e-5)
 _DRIFT_SPEED = 11.0
 """In wall units: about 10 for the shears, and 12 for the pressure."""
 
@@ -36,6 +37,7 @@ def faults_of(converter: Converter, *, re_tau: float) -> list[str]:
     faults = faults_in(fields, converter.grid, height=min(heights, default=None), re_tau=re_tau)
     return (
         [f"{fault.sign} {fault.in_conversion}" for fault in faults]
+        + _of_density(converter, fields)
         + _of_digits(converter)
         + _of_times(converter, fields)
     )
@@ -53,6 +55,10 @@ def checked_snapshots(converter: Converter, indices: list[int], *, strict: bool)
                 raise InputError(
                     f"{converter.where(name, index)} has an rms of {rms:.3g}, against {usual[name]:.3g} in the first "
                     "snapshot. It is blank, or of another run or unit: mend it or leave it out."
+                )
+            if (values == 0).all(axis=-1).any() or (name == "tau_x" and not 0.5 < values.mean() < 2):
+                raise InputError(
+                    f"{converter.where(name, index)} is partly blank, or of another sign or unit. Mend or drop it."
                 )
         yield snapshot
 
@@ -78,13 +84,27 @@ def _of_times(converter: Converter, fields: dict[str, Planes]) -> list[str]:
     miss = abs((likeness.argmax() * grid.dx_plus - expected + box / 2) % box - box / 2)
     alike = likeness.max() > 0.7
     if (alike and (miss > 0.45 * abs(expected) + grid.dx_plus or interval > 100)) or (
-        likeness.max() < 0.3 and 0 < interval < 8
+        likeness.max() < 0.55 and 0 < interval < 8
     ):
         return [
             f"The first two snapshots are dated {interval:.3g} viscous times apart, but the flow has not drifted "
             "downstream by that much. Give --dt, or check --nu and --streamwise."
         ]
     return []
+
+
+def _of_density(converter: Converter, fields: dict[str, Planes]) -> list[str]:
+    """Air's density is so near 1 that leaving it out would pass the other checks, and change the pitch by a tenth."""
+    options, terms = converter.units.options, converter.wall.get("tau_x")
+    if terms is None or options.density is not None or not _AIR_NU[0] < (options.nu or 0) < _AIR_NU[1]:
+        return []
+    role = terms[0].stream.role
+    stated_otherwise = role.name != "tau_x" or role.is_gradient or role.sign < 0 or "tau_x" in options.scale
+    if stated_otherwise or (options.u_tau is not None and fields["tau_x"].mean() < 1.12):
+        return []
+    return [
+        "The stresses may be in pascals, in air. If so give --density, like 1.2; if they are kinematic, --density 1."
+    ]
 
 
 def _of_digits(converter: Converter) -> list[str]:

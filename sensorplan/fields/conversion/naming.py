@@ -7,13 +7,15 @@ from typing import NamedTuple
 from sensorplan.fields.conversion.options import LETTERS, Options
 
 NOTHING = "none"
+METRES = {"mm": 1e-3, "cm": 1e-2, "um": 1e-6, "in": 0.0254}
+"""Coordinates that state one of these units are turned into metres."""
 AXES = ("time", "y", "z", "x", "component")
 _PRESSURES = {"p", "pw", "pwall", "wallp", "pressure", "wallpressure", "staticpressure", "pre", "pp"}
 _VELOCITIES = ("u", "ve", "vel", "velocity")
 _SHEARS = ("tau", "tauw", "tw", "wss", "shear", "wallshear", "wallshearstress")
 _OPENFOAM_SHEAR = "wallshearstress"
 _COMPONENT_OF = {"u": "x", "v": "y", "w": "z"}
-_AXIS_NAME = re.compile(r"(?:n|points?|face|coord(?:inate)?s?)?([xyz])(?:[ucvwfpsm]|coor(?:d|dinate)?|plus|pos)?")
+_AXIS_NAME = re.compile(r"(?:points?|face|coord(?:inate)?s?)?([xyz])(?:[ucvwfpsm]|coor(?:d|dinate)?|plus|pos)?")
 
 
 class Role(NamedTuple):
@@ -42,13 +44,18 @@ def axis_named(name: str) -> str | None:
     ['x', 'z', 'time', 'x', None]
     """
     text = plain(name)
-    if text in ("t", "time", "times", "timevalue", "tplus", "timeplus", "nt", "snapshot"):
+    if text in ("t", "time", "times", "timevalue", "tplus", "timeplus", "snapshot"):
         return "time"
     if text in ("component", "components", "comp"):
         return "component"
     if numbered := re.fullmatch(r"points([012])", text):
         return LETTERS[int(numbered[1])]
     return found[1] if (found := _AXIS_NAME.fullmatch(text)) else None
+
+
+def dimension_named(name: str) -> str | None:
+    """A dimension may also be named for its count, as nx. A variable of that name is no coordinate."""
+    return axis_named(name) or axis_named(name.lower().removeprefix("n"))
 
 
 def is_named(name: str, pattern: str) -> bool:

@@ -42,7 +42,8 @@ def raw_arrays(path: Path, options: Options) -> list[Array]:
         if int(row[1]) >= len(read_numbers(grid)):
             raise InputError(f"{grid} has no row {row[1]}, which {path.name} names. Give the grid.out of that run.")
         shape, level = shape[:2], float(read_numbers(grid)[int(row[1]), 1 if on_faces else 2])
-    dtype, count = _number_type(path, shape, options.dtype)
+    marker = _record_marker(path)
+    dtype, count = _number_type(path, path.stat().st_size - 2 * marker, shape, options.dtype)
     # A volume's axes have the files' own letters; a plane's are the format's.
     across = {ours: theirs for theirs, ours in options.letters.items()}
     dimensions = ("time", "z", "y", "x") if len(shape) == 3 else ("time", across["z"], across["x"])
@@ -52,7 +53,7 @@ def raw_arrays(path: Path, options: Options) -> list[Array]:
             name=path.stem,
             path=path,
             shape=whole,
-            open=partial(flat_reader, path, 0, dtype, whole),
+            open=partial(flat_reader, path, marker, dtype, whole),
             dimensions=tuple("zf" if name == "z" and on_faces and len(shape) == 3 else name for name in dimensions),
             named_by_file=True,
             level=level,
@@ -64,9 +65,16 @@ def raw_arrays(path: Path, options: Options) -> list[Array]:
     return arrays
 
 
-def _number_type(path: Path, shape: tuple[int, ...], stated: str | None) -> tuple[np.dtype, int]:
+def _record_marker(path: Path) -> int:
+    """Fortran's sequential files state their record's length before and after it."""
+    with path.open("rb") as file:
+        first = file.read(4)
+    return 4 * (path.stat().st_size - 8 in (int.from_bytes(first, "little"), int.from_bytes(first, "big")))
+
+
+def _number_type(path: Path, size: int, shape: tuple[int, ...], stated: str | None) -> tuple[np.dtype, int]:
     """And the number of snapshots. Unless it is stated, the file holds one, since two of float32 are one of float64."""
-    size, points = path.stat().st_size, math.prod(shape)
+    points = math.prod(shape)
     if stated is None and size in (4 * points, 8 * points):
         return np.dtype(f"<f{size // points}"), 1
     if stated is not None and size and size % (np.dtype(stated).itemsize * points) == 0:

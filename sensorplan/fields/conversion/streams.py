@@ -1,6 +1,5 @@
 """One quantity at one level, through all the snapshots of all the files."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import numpy as np
 
 from sensorplan.common.errors import InputError
 from sensorplan.fields.conversion.blocks import Block, Plane, Read, reading
+from sensorplan.fields.conversion.numbering import last_numbers, without_numbers
 from sensorplan.fields.formats import format_of
 
 _BUFFER_BYTES = 32e6
@@ -23,6 +23,7 @@ class Stream:
             parts = sorted(parts, key=lambda part: part[0].times[0])  # type: ignore[index]
         self._parts, (self.first, number) = parts, parts[0]
         self.role, self.level = self.first.role, self.first.levels[number]
+        self.label = f"{self.first.name} (from {self.first.path})"
         self._starts = [0, *accumulate(block.count for block, _ in parts)]
         self._open: tuple[int, Read] | None = None
         self._buffered = range(0)
@@ -40,11 +41,9 @@ class Stream:
     def steps(self) -> np.ndarray | None:
         """The last number in each snapshot's name or file name, where that is what tells them apart."""
         for label in (lambda block: block.name), (lambda block: block.path.stem):
-            numbers = [re.findall(r"\d+", label(block)) for block, _ in self._parts]
-            if len(self._parts) == len(self) > 1 and all(numbers):
-                steps = np.array([float(each[-1]) for each in numbers])
-                if (np.diff(steps) > 0).all():
-                    return steps
+            steps = np.array(last_numbers([label(block) for block, _ in self._parts]))
+            if len(self._parts) == len(self) > 1 and steps[0] >= 0 and (np.diff(steps) > 0).all():
+                return steps
         return None
 
     def where(self, index: int) -> str:
@@ -69,7 +68,11 @@ class Stream:
             self._buffered = range(index, index + len(rows))
         plane = self._buffer[index - self._buffered.start]
         if not np.isfinite(plane.values).all():
-            raise InputError(f"{self.where(index)} holds NaN, infinite or missing values. Mend or drop that snapshot.")
+            raw = format_of(self.first.path) == "raw"
+            raise InputError(
+                f"{self.where(index)} holds NaN, infinite or missing values. Mend or drop that snapshot"
+                + (", or check --dtype: '>float32' is big-endian." if raw else ".")
+            )
         return plane
 
 
@@ -81,7 +84,7 @@ def gather_streams(blocks: Sequence[Block]) -> dict[str, list[Stream]]:
             parts[block.role.name, level, number if level is None else 0].append((block, number))
     streams = defaultdict(list)
     for (name, _, _), of_level in parts.items():
-        rivals = {(re.sub(r"\d+", "", block.name.lower()), format_of(block.path)): block for block, _ in of_level}
+        rivals = {(without_numbers(block.name), format_of(block.path)): block for block, _ in of_level}
         if len(rivals) > 1:
             first, second, *_ = rivals.values()
             raise InputError(

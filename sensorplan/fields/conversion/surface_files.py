@@ -11,12 +11,12 @@ import numpy as np
 from sensorplan.common.errors import InputError, require_extra
 from sensorplan.common.tables import find_header, split_unit
 from sensorplan.fields.conversion.blocks import damaged
-from sensorplan.fields.conversion.naming import axis_named
+from sensorplan.fields.conversion.naming import METRES, axis_named
 from sensorplan.fields.conversion.options import LETTERS
 
 MAX_FILE_BYTES = 500e6
 MAX_POINTS = 5_000_000
-_METRES = {"mm": 1e-3, "cm": 1e-2, "um": 1e-6, "in": 0.0254}
+_ASCII = 1
 _DECLARED_POINTS = re.compile(rb'(?:POINTS |NumberOfPoints=["\']|(?:FACE|POINT)_DATA +)(\d+)')
 
 
@@ -86,7 +86,7 @@ def _table(path: Path, declared: list[int]) -> Points:
         if axis == "time":
             points = points._replace(times=values)
         elif axis in tuple(LETTERS):
-            points.positions[axis] = values * _METRES.get(split_unit(name)[1].lower(), 1.0)
+            points.positions[axis] = values * METRES.get(split_unit(name)[1].lower(), 1.0)
         elif name:
             points.columns[_lettered(name)] = values
     return points
@@ -154,4 +154,13 @@ def _vtk_surface(path: Path) -> Any:
     surface = reader.GetOutputDataObject(0)
     if complaints.GetOutput() or surface is None or not surface.IsA("vtkDataSet") or not surface.GetNumberOfPoints():
         raise damaged(path)
+    if is_legacy and reader.GetFileType() == _ASCII:
+        _check_last_array(path, surface)
     return surface
+
+
+def _check_last_array(path: Path, surface: Any) -> None:
+    """Where text ends early, VTK may fill the rest with whatever was in memory, and say nothing."""
+    numbers = len(re.split(rb"\n[^\S\n]*[A-Za-z].*", path.read_bytes())[-1].split())
+    if all(numbers % count for count in (surface.GetNumberOfCells(), surface.GetNumberOfPoints()) if count):
+        raise damaged(path)

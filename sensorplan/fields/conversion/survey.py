@@ -1,10 +1,10 @@
 """From a list of files to the blocks that they hold, and the options that they imply."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 import h5py
 
@@ -13,12 +13,14 @@ from sensorplan.common.progress import Progress
 from sensorplan.fields.conversion.array_files import Array, hdf5_arrays, matlab_arrays, netcdf_arrays, numpy_arrays
 from sensorplan.fields.conversion.arrays import array_facts, survey_arrays
 from sensorplan.fields.conversion.blocks import Survey, reading
+from sensorplan.fields.conversion.numbering import sort_keys
 from sensorplan.fields.conversion.options import Options
 from sensorplan.fields.conversion.raw_files import raw_arrays, raw_facts
 from sensorplan.fields.conversion.record_files import record_arrays, record_facts
 from sensorplan.fields.conversion.surfaces import surface_facts, survey_surfaces
 from sensorplan.fields.formats import SUFFIXES, foreign_files, format_of
 
+Item = TypeVar("Item")
 MAX_FILES = 1_000_000
 _SURFACES = ("table", "VTK")
 
@@ -32,8 +34,8 @@ def list_files(paths: Sequence[Path], *, headerless: bool) -> dict[Path, str]:
         found = _in_folder(path) if path.is_dir() else [path]
         if not found or not (format_of(found[0]) or headerless):
             raise InputError(
-                f"{path} is or holds no file of a known format ({', '.join(SUFFIXES)}). For headerless binary files "
-                "with other endings, name each and give --shape."
+                f"{path} is no file of a known format, nor holds one within two levels "
+                f"({', '.join(SUFFIXES)}). For headerless binary files with other endings, name each and give --shape."
             )
         for each in found:
             kind = format_of(each)
@@ -41,7 +43,7 @@ def list_files(paths: Sequence[Path], *, headerless: bool) -> dict[Path, str]:
             files[each.resolve()] = each, "raw" if is_raw else str(kind)
     if not 0 < len(files) <= MAX_FILES:
         raise InputError(f"There are {len(files):,} files to convert. Give 1 to {MAX_FILES:,}.")
-    return dict(sorted(files.values(), key=lambda each: _natural_order(each[0])))
+    return dict(_in_order(files.values(), lambda each: each[0].as_posix()))
 
 
 def survey_files(files: dict[Path, str], options: Options, scratch: Path, progress: Progress) -> tuple[Survey, Options]:
@@ -61,7 +63,7 @@ def survey_files(files: dict[Path, str], options: Options, scratch: Path, progre
     arrays: list[Array] = []
     for path, kind in others.items():
         with reading(path):
-            arrays += _arrays(path, kind, options, scratch)
+            arrays += _in_order(_arrays(path, kind, options, scratch), lambda array: array.name)
         advance()
     if "TFRecord" in others.values():
         options = options.completed(record_facts(arrays[0].shape))
@@ -105,10 +107,7 @@ def _check_frame(options: Options) -> None:
         raise InputError(f"{along} cannot be both streamwise and wall-normal. Give --streamwise and --wall-normal.")
 
 
-def _natural_order(path: Path) -> list[tuple[str, float]]:
-    """
-    >>> [each.name for each in sorted(map(Path, ["a10.bin", "a9.bin"]), key=_natural_order)]
-    ['a9.bin', 'a10.bin']
-    """
-    parts = re.findall(r"(\D*)(\d*)", path.as_posix())
-    return [(text, int(digits or -1)) for text, digits in parts]
+def _in_order(items: Iterable[Item], name: Callable[[Item], str]) -> list[Item]:
+    listed = list(items)
+    keys = sort_keys([name(each) for each in listed])
+    return [listed[number] for number in sorted(range(len(listed)), key=keys.__getitem__)]
