@@ -2,8 +2,8 @@
 
 python benchmarks/memory.py runs/train runs/test [--snapshots N]
 
-It needs 8 GB in the temporary folder. To enforce the cap as well as measure it, run it under
-`systemd-run --scope -p MemoryMax=2G`, or in any such control group.
+It needs 8 GB in the temporary folder. To enforce the cap as well as measure it, run it after
+`ulimit -d 2000000`.
 """
 
 import argparse

@@ -29,7 +29,7 @@ def jobs(source: Path, folder: Path, times: int) -> dict[str, tuple[str, Path | 
     sensorplan.convert(hdf5, out=dataset, **from_hdf5)
     from_csv = write_surfaces(data, folder / "csv", 10 * times, window=WINDOW)
     matrix, catalogue = folder / "matrix.csv", folder / "sensors.csv"
-    matrix.write_text("speed [m/s],x [m]\n" + "".join(f"{8 + n / 9:.2f},2.5\n" for n in range(20 * times)))
+    matrix.write_text("speed [m/s],x [m]\n" + "".join(f"{8 + n / 9:.2f},2.5\n" for n in range(5 * times)))
     catalogue.write_text(
         "name,measures,media,package,cost\n" + "".join(SENSOR.format(n, n / 50) for n in range(1, 20 * times + 1))
     )
@@ -44,7 +44,7 @@ def jobs(source: Path, folder: Path, times: int) -> dict[str, tuple[str, Path | 
         "10 snapshots": ("analyze", dataset, {"snapshots": 10 * times}),
         "one lattice on 8 snapshots": ("whatif", dataset, {"pitch": "59x29+", "snapshots": 8 * times}),
         "24 channels": ("layout", None, placing | {"max_channels": 24 * times}),
-        "20 test points": ("conditions", None, {"matrix": matrix}),
+        "5 test points": ("conditions", None, {"matrix": matrix}),
         "20 parts of one's own": ("sensors", None, {"condition": "wind-tunnel", "catalogue": [catalogue]}),
         "20 steps on 60 snapshots": ("train", dataset, {"steps": 20 * times}),
         "127,000 weights in ONNX": ("export", network, {"data": [dataset], "out": "own.onnx"}),

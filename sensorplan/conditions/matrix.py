@@ -28,6 +28,8 @@ def read_matrix(path: Path) -> dict[str, dict[str, str]]:
     for number, row in enumerate(table.records(_COLUMNS), 1):
         refuse_unknown(row, _COLUMNS, where=f"In {path}: ", what="flow option")
         name = next((row[label] for label in _LABELS if label in row), f"point {number}")
+        if name.lower().rstrip(":") in ("total", "totals", "sum"):
+            raise InputError(f"{path} has a row named {name}, which is no test point. Remove or rename it.")
         if name in points:
             raise InputError(f"{path} has two points named {name}. Give each its own name.")
         points[name] = {key: value for key, value in row.items() if key not in _LABELS + _REMARKS}

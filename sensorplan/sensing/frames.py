@@ -11,7 +11,7 @@ from sensorplan.fields.names import OUTPUTS, Planes
 from sensorplan.sensing.box import Box, patch_of
 from sensorplan.sensing.statistics import Header
 
-_CACHED_BYTES = 200e6
+_CACHED_BYTES = 100e6
 
 
 class Frames:

@@ -168,6 +168,6 @@ def _check_room(file: Path, size: int) -> None:
 
 
 def _source(first: Path, converter: Converter) -> str:
-    """With the times it tells training data from held-out data, so two flows must not share it."""
-    content = b"".join(values.round(3).tobytes() for values in converter.snapshot(converter.indices[0]).values())
+    """With the times it tells training data from held-out data, so two flows must differ in it, and --skip not."""
+    content = next(iter(converter.snapshot(converter.indices[-1]).values())).round(2).tobytes()
     return f"Converted from {first.name} ({hashlib.sha256(content).hexdigest()[:8]})"

@@ -86,6 +86,7 @@ def test_each_requirement_of_a_matrix_takes_its_own_worst_point(tmp_path):
         ("name,speed,x\na,10,3 m", "a: --speed is '10', with no unit"),
         ("name,speed,x,altitud\na,10 m/s,3 m,FL100", "Did you mean altitude"),
         ("name,speed,x\na,10 m/s,3 m\na,9 m/s,3 m", "two points named a"),
+        ("name,speed,x\na,10 m/s,3 m\nTotal,10 m/s,3 m", "no test point"),
     ],
 )
 def test_faulty_matrices_are_refused(tmp_path, text, message):

@@ -14,7 +14,6 @@ from weakref import WeakSet
 import h5py
 import numpy as np
 import scipy.io
-import xarray as xr
 
 from sensorplan.common.errors import InputError
 from sensorplan.fields.conversion.blocks import reading
@@ -163,6 +162,8 @@ def _number(path: Path, name: str, value: np.ndarray) -> Array:
 
 
 def netcdf_arrays(path: Path) -> list[Array]:
+    import xarray as xr  # it loads pandas, which takes longer than most conversions
+
     engine: dict[str, Any] = (
         {"engine": "h5netcdf", "phony_dims": "access"} if h5py.is_hdf5(path) else {"engine": "scipy"}
     )
