@@ -2,10 +2,11 @@
 
 python benchmarks/engines.py [DATA [OPTION...]]
 
-With TF_ENABLE_ONEDNN_OPTS=0, TensorFlow runs as it does by default on AVX2 processors.
 With DATA of 1000 snapshots it also times the whole study, with any further options, and its memory at two sizes.
 """
 
+import multiprocessing
+import os
 import sys
 import time
 from pathlib import Path
@@ -49,7 +50,8 @@ def compare(name: str, *, at_least: float) -> dict[str, float]:
 
 
 def shap_as_it_comes() -> float:
-    """On the paper's network as Keras holds it; `--engine shap` folds its batch normalisation first."""
+    """On the paper's network as Keras holds it, in a new process with TensorFlow's defaults."""
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # the default on AVX2 processors, which `--engine shap` overrides
     from sensorplan.estimator.networks import build_network, in_wall_units
     from sensorplan.importance.shap_engine import ShapExplainer
 
@@ -63,7 +65,7 @@ def shap_as_it_comes() -> float:
             start = time.perf_counter()
             explain(*snapshot)
         seconds.append(time.perf_counter() - start)
-    judge("paper, shap on the unfolded Keras network", seconds[1], "s a field")
+    judge("paper, shap with TensorFlow's defaults", seconds[1], "s a field")
     judge("the same over onnx", seconds[1] / seconds[0], "times", at_least=4.5)
     return seconds[1]
 
@@ -82,8 +84,9 @@ if __name__ == "__main__":
     study = time_study(Path(sys.argv[1]), *sys.argv[2:]) if len(sys.argv) > 1 else None
     paper, compact = compare("paper", at_least=4.5), compare("compact", at_least=5)
     judge("shap on paper over onnx on compact", paper["shap"] / compact["onnx"], "times", at_least=30)
-    unfolded = shap_as_it_comes()
-    judge("shap on the unfolded network over onnx on compact", unfolded / compact["onnx"], "times", at_least=30)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        default = pool.apply(shap_as_it_comes)
+    judge("default shap on paper over onnx on compact", default / compact["onnx"], "times", at_least=30)
     if study:
         judge("shap on paper, 1000 fields, over the whole study", 1000 * paper["shap"] / study, "times", at_least=20)
-        judge("the same on the unfolded network", 1000 * unfolded / study, "times", at_least=20)
+        judge("the same with TensorFlow's defaults", 1000 * default / study, "times", at_least=20)
