@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import builders
@@ -157,7 +158,9 @@ def test_one_snapshot_is_studied_with_a_home_that_cannot_be_written(tmp_path, ro
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is no signal there")
 def test_ctrl_c_leaves_no_partial_file(tmp_path):
     command = [sys.executable, "-m", "sensorplan", "predict", bundled.SEQUENCE, "--out", tmp_path]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background jobs ignore the signal, and hand that down.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
         while process.poll() is None and not any(tmp_path.iterdir()):
             time.sleep(0.02)
         time.sleep(0.3)

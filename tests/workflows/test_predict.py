@@ -40,7 +40,7 @@ def test_finer_data_is_resampled_and_scores_the_same(tmp_path, made_up_file, rou
     result = sensorplan.evaluate(builders.store(finer, tmp_path / "fine.nc"), model=rough_model)
     assert result.nmse == pytest.approx(sensorplan.evaluate(made_up_file, model=rough_model).nmse, rel=1e-4)
     assert result.nmse["u"] == pytest.approx(0.2**2, rel=0.15)
-    assert "resampled from 8 x 3 to 12 x 6" in result.notes[0]
+    assert any("resampled from 8 x 3 to 12 x 6" in note for note in result.notes)
 
 
 def test_scoring_on_training_data_is_pointed_out(tmp_path):
