@@ -137,7 +137,7 @@ def _of_scale(fields: Fields, grid: Grid, re_tau: float) -> list[Fault]:
             Fault(f"The mean of tau_x is {mean:.3g}, where wall units give +1.", *remedies, not 0.5 < mean < 2)
         )
     for name in (name for name in INPUTS if name in fields):
-        if not 0.4 < (ratio := float(fields[name].std()) / usual[name]) < 2.5:
+        if not 0.4 / _slack(fields) < (ratio := float(fields[name].std()) / usual[name]) < 2.5:
             sign = f"The rms of {name} is {ratio:.2g} times that of wall turbulence."
             option = f"Check --names, --axes, --density and --u-tau, or give it a factor with --scale {name}=FACTOR."
             faults.append(Fault(sign, "Check its scale.", option, bool(ratio) and not 0.02 < ratio < 20))
@@ -167,7 +167,7 @@ def _of_sizes(fields: Fields, grid: Grid) -> list[Fault]:
     # A short plane cuts long eddies, pressure's grow with the Reynolds number, and no grid shows less than half a cell.
     least = 0.6 * usual * np.minimum(1, steps * (grid.nx, grid.nz) / (8 * usual))
     most = np.maximum((3.0 if name == "p" else 1.7) * usual, steps)
-    if not found.all() or ((least < found) & (found < most)).all():
+    if not found.all() or ((least / _slack(fields) < found) & (found < most * _slack(fields))).all():
         return []
     sign = (
         f"The correlation of {name} falls to a half within {found[0]:.3g} x {found[1]:.3g} wall units (x by z), where "
@@ -207,7 +207,7 @@ def _of_signs(fields: Fields, height: float | None) -> list[Fault]:
             share = _correlation(signals[first], signals[second]) / usual
             if share < -0.3:
                 faults.append(fault)
-            elif share < 0.3 and abs(usual) > 0.5:
+            elif share < 0.3 / _slack(fields) ** 2 and abs(usual) > 0.5:
                 sign = f"{first} and {second} are hardly correlated, as if they were of different moments or axes."
                 remedies = (
                     "Check the names, axes and times.",
@@ -215,6 +215,11 @@ def _of_signs(fields: Fields, height: float | None) -> list[Fault]:
                 )
                 faults.append(Fault(sign, *remedies))
     return faults
+
+
+def _slack(fields: Fields) -> float:
+    """A few eddies scatter about the usual figures, so the bounds widen for a very small sample."""
+    return max(1.0, (6000 / next(iter(fields.values())).size) ** 0.3)
 
 
 def _correlation(first: Planes, second: Planes) -> float:
