@@ -15,9 +15,9 @@ import sensorplan
 
 if __name__ == "__main__":
     work, rebuild = Path(sys.argv[1]), Path(__file__).parents[1] / "models" / "rebuild.py"
-    subprocess.run([sys.executable, rebuild, work, "train", "test", "paper-y15", "seed-1"], check=True)
+    subprocess.run([sys.executable, rebuild, work, "train", "test", "paper-first", "compact-short"], check=True)
     paper, compact = (
-        sensorplan.evaluate(work / "test", model=work / name, snapshots=10) for name in ("paper-y15", "seed-1")
+        sensorplan.evaluate(work / "test", model=work / name, snapshots=10) for name in ("paper-first", "compact-short")
     )
     for result, limit in ((paper, None), (compact, paper.mean_nmse)):
         card = result.model.card

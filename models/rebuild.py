@@ -120,6 +120,7 @@ STEPS = {
     "statistics-y50": partial(train, core_minutes=1.5, statistics=True, height=50, after="statistics-y30"),
     "seed-1": partial(train, core_minutes=24, seed=1),
     "seed-2": partial(train, core_minutes=24, seed=2),
+    "compact-short": partial(train, core_minutes=6, seed=1),  # for benchmarks/training.py
     "paper-first": partial(train, core_minutes=60, arch="paper", optimiser="adam"),
     "paper-y15": partial(train, core_minutes=36, arch="paper", seed=1, after="paper-first"),
     "analysis-seed-1": partial(analyse, snapshots=200, removal_snapshots=0),
