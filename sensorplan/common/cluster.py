@@ -18,6 +18,14 @@ CONNECT_SECONDS = 10
 _AHEAD_PER_THREAD = 3
 
 
+def in_runs(positions: range, length: int) -> list[range]:
+    """
+    >>> in_runs(range(3, 8), 2)
+    [range(3, 5), range(5, 7), range(7, 8)]
+    """
+    return [positions[start : start + length] for start in range(0, len(positions), length)]
+
+
 def map_in_order(
     function: Callable[[Shared, Piece], Answer], shared: Shared, pieces: Iterable[Piece], *, scheduler: str | None
 ) -> Iterator[Answer]:

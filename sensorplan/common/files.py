@@ -35,6 +35,11 @@ def write_bytes(path: Path, content: bytes) -> Path:
     return path
 
 
+def file_or_within(out: PathLike, name: str) -> Path:
+    """`out` itself if it has the ending of `name`, and otherwise `name` in that folder."""
+    return Path(out) if Path(out).suffix.lower() == Path(name).suffix else Path(out) / name
+
+
 def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from sensorplan.estimator.card import METADATA_KEY, ModelCard
 from sensorplan.estimator.conventions import Convention, Search, in_wall_units
 from sensorplan.estimator.feed import check_size
 from sensorplan.estimator.foreign import Foreign
-from sensorplan.estimator.layers import halos
+from sensorplan.estimator.layers import output_halo
 from sensorplan.estimator.model import predict_plane
 from sensorplan.estimator.onnx_writing import write_layers
 from sensorplan.estimator.runtime import open_session
@@ -51,7 +51,7 @@ def adopt(
 
     inputs = tuple(name for name in dataset.inputs if name in convention.inputs)
     layers = in_wall_units(network.layers, convention, scales)
-    graph, halo = write_layers(layers, inputs=len(inputs)), next(reversed(halos(layers).values()))
+    graph, halo = write_layers(layers, inputs=len(inputs)), output_halo(layers)
     session, score, scored = (
         open_session(graph.SerializeToString(), "cpu"),
         Score(scales),

@@ -9,7 +9,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from sensorplan.common.errors import InputError, require_extra
-from sensorplan.estimator.layers import INPUT, Layers, halos, pointwise, simplified
+from sensorplan.estimator.layers import INPUT, Layers, output_halo, pointwise, simplified
 from sensorplan.estimator.onnx_reading import Reader, Tensor, graph_inputs
 from sensorplan.estimator.onnx_writing import write_layers
 from sensorplan.estimator.runtime import EXPORT_TOLERANCE, open_session, relative_difference
@@ -30,7 +30,7 @@ class Foreign:
 
     @property
     def halo(self) -> Halo:
-        return next(reversed(halos(self.layers).values()))
+        return output_halo(self.layers)
 
 
 def read_foreign(path: Path) -> Foreign:
@@ -51,7 +51,7 @@ def read_foreign(path: Path) -> Foreign:
         raise InputError(f"{path} gives {output.channels} fields. Give a model of u, v and w, in one head or three.")
     layers = simplified(reader.layers, output.layer)
 
-    halo = halos(layers)[output.layer]
+    halo = output_halo(layers)
     plane = [
         shapes[0][axes[0].index(axis)] or 2 * side + odd for axis, side, odd in zip("zx", halo, (9, 14), strict=True)
     ]

@@ -101,6 +101,10 @@ def halos(layers: Layers) -> dict[str, Halo]:
     return lost
 
 
+def output_halo(layers: Layers) -> Halo:
+    return halos(layers)[next(reversed(layers))]
+
+
 def simplified(layers: Layers, output: str) -> Layers:
     """Drop what `output` does not need, and join two convolutions in a row where either is 1 x 1."""
     needed = {output}

@@ -15,7 +15,7 @@ _PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value")
 
 
 class Storage(NamedTuple):
-    """How one variable lies in its file. With it h5py reads a plane ten times faster than a NetCDF library does."""
+    """How one variable lies in its file. With it h5py reads a plane several times faster than a NetCDF library does."""
 
     dimensions: tuple[str, ...]
     packing: Mapping[str, Any]

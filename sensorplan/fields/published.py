@@ -14,6 +14,8 @@ class Published(Record):
 
 
 HEIGHT = 15.0
+CONVECTION_SPEED = 11.0
+"""Of the wall's pattern: about 10 for the shears, and 12 for the pressure."""
 CHANNELS = (
     Published(
         source="Moser, Kim and Mansour (1999)",

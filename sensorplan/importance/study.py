@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from sensorplan.common.checkpoints import Checkpoint
-from sensorplan.common.cluster import map_in_order
+from sensorplan.common.cluster import in_runs, map_in_order
 from sensorplan.common.progress import Progress
 from sensorplan.importance.examiner import Examiner, Measured
 from sensorplan.importance.findings import Example
@@ -69,7 +69,7 @@ class Study:
         if self.scheduler is None:
             yield from self.examiner.measure(positions)
             return
-        pieces = (positions[start:][:_SNAPSHOTS_A_TASK] for start in range(0, len(positions), _SNAPSHOTS_A_TASK))
+        pieces = in_runs(positions, _SNAPSHOTS_A_TASK)
         for several in map_in_order(Examiner.measure_all, self.examiner, pieces, scheduler=self.scheduler):
             yield from several
 

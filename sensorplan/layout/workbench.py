@@ -10,6 +10,7 @@ import shapely
 
 from sensorplan.common.errors import InputError
 from sensorplan.conditions.point import Point
+from sensorplan.fields.published import CONVECTION_SPEED
 from sensorplan.layout.job import Job
 from sensorplan.layout.lattices import LatticeSearch, Pattern
 from sensorplan.layout.panel import turned
@@ -20,7 +21,7 @@ from sensorplan.sensing.instrument import Instrument
 from sensorplan.sensing.placement import Choice, Limit, Placement
 from sensorplan.sensing.posterior import Posterior
 from sensorplan.sensing.quick_error import QuickError
-from sensorplan.sensing.statistics import CONVECTION_SPEED, Statistics
+from sensorplan.sensing.statistics import Statistics
 
 MOST_CANDIDATES = 12_000
 _MOST_ENTRIES = 5e7

@@ -7,16 +7,16 @@ from itertools import product
 
 import numpy as np
 
-from sensorplan.common.cluster import map_in_order
+from sensorplan.common.cluster import in_runs, map_in_order
 from sensorplan.common.progress import Progress
 from sensorplan.estimator.card import Scale, standardise
 from sensorplan.fields.blocks import BLOCK_SPAN_PLUS
 from sensorplan.fields.dataset import Dataset
 from sensorplan.fields.names import OUTPUTS, mirror_signs
+from sensorplan.fields.published import CONVECTION_SPEED
 from sensorplan.sensing.box import Box, patch_of
 from sensorplan.sensing.statistics import (
     COHERENCE_STEP,
-    CONVECTION_SPEED,
     Header,
     Statistics,
     pack_integers,
@@ -81,7 +81,7 @@ def estimate_statistics(
     )
     box, names, (nz, nx) = Box(header.grid), dataset.inputs + OUTPUTS, header.grid.shape
     corners = list(product(range(0, dataset.grid.nz - nz + 1, nz), range(0, dataset.grid.nx - nx + 1, nx)))
-    runs = [range(len(indices))[start:][:SNAPSHOTS_A_PIECE] for start in range(0, len(indices), SNAPSHOTS_A_PIECE)]
+    runs = in_runs(range(len(indices)), SNAPSHOTS_A_PIECE)
     pieces, fade = list(product(corners, runs)), _time_taper(dataset.times[list(indices)], interval, lags)
     parts = map_in_order(_Products.of, _Products(dataset, indices, height, header, fade), pieces, scheduler=scheduler)
     sums = next(parts)

@@ -7,10 +7,10 @@ import numpy as np
 
 from sensorplan.fields.grid import Halo
 from sensorplan.fields.names import Planes
+from sensorplan.fields.published import CONVECTION_SPEED
 from sensorplan.sensing.array import Lattice
 from sensorplan.sensing.box import Box, Spectra
 from sensorplan.sensing.instrument import Instrument
-from sensorplan.sensing.statistics import CONVECTION_SPEED
 
 _MOST_CELL_SAMPLES = 16
 

@@ -17,10 +17,9 @@ from sensorplan.common.records import Stored
 from sensorplan.estimator.card import ModelCard, Scale
 from sensorplan.fields.grid import Grid
 from sensorplan.fields.names import OUTPUTS, mirror_signs
+from sensorplan.fields.published import CONVECTION_SPEED
 from sensorplan.sensing.box import Box, Spectra
 
-CONVECTION_SPEED = 11.0
-"""In u_tau. The window that tapers the covariances moves with the pattern, at this speed."""
 COHERENCE_STEP = 2.0**-12
 _LOADING = 2e-3
 """Added to each coherence matrix's diagonal, which keeps it positive after rounding to the step above."""
@@ -111,6 +110,7 @@ class Statistics:
             return quarter
         signs = np.outer(*[mirror_signs(self.fields)] * 2)[..., None, None]
         covariance = self.box.planes(_unfolded(quarter.astype(np.complex128), signs))
+        # The window that tapered the covariances moved with the pattern.
         drift = CONVECTION_SPEED * lag * self.header.interval_plus / self.box.grid.dx_plus
         along_z, along_x = (
             _onto_other_box(old, new, centre)

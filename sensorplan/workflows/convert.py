@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sensorplan.common.errors import InputError
-from sensorplan.common.files import PathLike, make_folder, refuse_overwrite, refuse_overwriting_input
+from sensorplan.common.files import PathLike, file_or_within, make_folder, refuse_overwrite, refuse_overwriting_input
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import DataIdentity, Result
 from sensorplan.conditions.quantities import Typed
@@ -85,7 +85,7 @@ def convert(
     options = read_options(typed)
     if skip < 0:
         raise InputError(f"--skip is {skip}. Give 0 or more.")
-    file = Path(out) if Path(out).suffix.lower() == ".nc" else Path(out) / "data.nc"
+    file = file_or_within(out, "data.nc")
     formats = list_files(listed_paths(files), headerless=options.shape is not None)
     refuse_overwriting_input([file], formats)
     refuse_overwrite(file, force=force)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sensorplan.common.errors import InputError, require_extra
-from sensorplan.common.files import PathLike, refuse_overwrite, refuse_overwriting_input, write_bytes
+from sensorplan.common.files import PathLike, file_or_within, refuse_overwrite, refuse_overwriting_input, write_bytes
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import Result, mean_nmse
 from sensorplan.conditions.quantities import Typed, positive_number
@@ -59,8 +59,7 @@ def export(
         raise InputError(f"{source} is a PyTorch file, which is never unpickled. Write it with torch.onnx.export.")
     check_file_size(source)
     is_onnx, stated = source.suffix.lower() == ".onnx", _stated(inputs, axes=axes, takes=takes, gives=gives)
-    target = source.parent if out is None else Path(out)
-    onnx_file = target if target.suffix.lower() == ".onnx" else target / f"{source.stem}{'.sensorplan' * is_onnx}.onnx"
+    onnx_file = file_or_within(source.parent if out is None else out, f"{source.stem}{'.sensorplan' * is_onnx}.onnx")
     refuse_overwriting_input([onnx_file], [source])
 
     if not listed_paths(data):

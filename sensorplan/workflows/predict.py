@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sensorplan.common.devices import Device
 from sensorplan.common.errors import InputError
-from sensorplan.common.files import PathLike, refuse_overwrite, refuse_overwriting_input
+from sensorplan.common.files import PathLike, file_or_within, refuse_overwrite, refuse_overwriting_input
 from sensorplan.common.progress import Progress, silent
 from sensorplan.common.records import DataIdentity, Result
 from sensorplan.conditions.quantities import Typed, height_plus
@@ -48,7 +48,7 @@ def predict(
     `out` is a .nc file, or a folder to hold velocity.nc. Where `model` is an estimator that `whatif` exported,
     `data` is a CSV or NetCDF file of that array's readings.
     """
-    file = Path(out) if Path(out).suffix.lower() == ".nc" else Path(out) / "velocity.nc"
+    file = file_or_within(out, "velocity.nc")
     if Path(out).suffix.lower() == ".csv":
         raise InputError(f"--out is {out}, but estimates are written as NetCDF. Give a .nc file or a folder.")
     refuse_overwriting_input([file], listed_paths(data))

@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 from weakref import WeakSet
@@ -46,7 +46,9 @@ class Array:
         self._in_use.add(read)
         return read
 
+    @cached_property
     def whole(self) -> np.ndarray:
+        """For a coordinate, which every field of its file asks for."""
         with reading(self.path):
             return np.asarray(self.open()((slice(None),) * len(self.shape)), float).ravel()
 

@@ -42,8 +42,8 @@ def array_facts(arrays: Sequence[Array], options: Options) -> dict[str, Any]:
                 facts[option] = kind(value.decode() if isinstance(value, bytes) else value)
     for array in arrays:
         if plain(array.name) == "retau" and math.prod(array.shape) == 1:
-            facts["re_tau"] = float(array.whole()[0])
-        if array.name == "ycoor" and array.shape[0] <= MAX_SNAPSHOTS_IN_FILE and np.abs(y := array.whole()).max() <= 1:
+            facts["re_tau"] = float(array.whole[0])
+        if array.name == "ycoor" and array.shape[0] <= MAX_SNAPSHOTS_IN_FILE and np.abs(y := array.whole).max() <= 1:
             # The JHTDB channels have their walls at -1 and +1; its boundary layer starts at 0.
             facts["wall"] = -options.y_sign if options.y_sign < 0 or y.min() < 0 else 0.0
     named = {dimension_named(name) for array in arrays if _is_field(array) for name in array.dimensions or ()}
@@ -153,7 +153,7 @@ def _block(array: Array, axes: list[str | None], role: Role, vectors: _Vectors, 
     @cache
     def coordinate(axis: str) -> np.ndarray | None:
         vector = vectors.find(array, axis, sides[axis], dimensions.get(axis))
-        return None if vector is None else vector.whole() * METRES.get(vector.unit, 1.0)
+        return None if vector is None else vector.whole * METRES.get(vector.unit, 1.0)
 
     def opened() -> Read:
         read = array.reader()

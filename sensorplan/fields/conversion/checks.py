@@ -8,12 +8,11 @@ from sensorplan.common.errors import InputError
 from sensorplan.fields.conversion.converter import Converter
 from sensorplan.fields.names import INPUTS, OUTPUTS, Planes
 from sensorplan.fields.plausibility import faults_in
+from sensorplan.fields.published import CONVECTION_SPEED
 
 _COARSEST_STEP = 0.1
 _MOST_CHANGE = 5.0
 _AIR_NU = (1.2e-5, 2e-5)
-_DRIFT_SPEED = 11.0
-"""In wall units: about 10 for the shears, and 12 for the pressure."""
 
 
 def faults_of(converter: Converter, *, re_tau: float) -> list[str]:
@@ -80,7 +79,7 @@ def _of_times(converter: Converter, fields: dict[str, Planes]) -> list[str]:
     before, after = ((plane - plane.mean()) / plane.std() for plane in (before, after))
     likeness = np.fft.irfft((np.fft.rfft(after) * np.fft.rfft(before).conj()).mean(axis=0), grid.nx) / grid.nx
     interval, box = float(np.diff(converter.times[converter.sample])[0]), grid.nx * grid.dx_plus
-    expected = _DRIFT_SPEED * interval
+    expected = CONVECTION_SPEED * interval
     miss = abs((likeness.argmax() * grid.dx_plus - expected + box / 2) % box - box / 2)
     alike = likeness.max() > 0.7
     if (alike and (miss > 0.45 * abs(expected) + grid.dx_plus or interval > 100)) or (

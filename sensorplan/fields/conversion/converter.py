@@ -6,7 +6,7 @@ from sensorplan.common.errors import InputError
 from sensorplan.fields.conversion.blocks import Survey
 from sensorplan.fields.conversion.heights import Levels, Terms
 from sensorplan.fields.conversion.options import Options
-from sensorplan.fields.conversion.regridding import Axis, Regridder
+from sensorplan.fields.conversion.regridding import Regridder
 from sensorplan.fields.conversion.streams import Stream, check_in_step, gather_streams
 from sensorplan.fields.conversion.timing import known_times, nominal_times
 from sensorplan.fields.conversion.units import choose_units
@@ -52,11 +52,11 @@ class Converter:
 
     def snapshot(self, index: int) -> dict[str, Planes]:
         """Wall fields as (z, x), and velocities as (y, z, x)."""
-        fields = {name: self._plane(name, terms, index, self._axes) for name, terms in self.wall.items()}
+        fields = {name: self._plane(name, terms, index) for name, terms in self.wall.items()}
         if "p" in fields:
             fields["p"] -= fields["p"].mean() + self._trend
         for name, by_height in self.velocity.items():
-            fields[name] = np.stack([self._plane(name, terms, index, self._axes) for terms in by_height])
+            fields[name] = np.stack([self._plane(name, terms, index) for terms in by_height])
         with np.errstate(over="ignore"):
             return {name: values.astype(np.float32) for name, values in fields.items()}
 
@@ -77,13 +77,13 @@ class Converter:
         place = (self._options.stagger or {}).get(stream.role.name, "")
         return Regridder(stream.label, offset=_HALF_CELLS.get(place, (0.0, 0.0)))
 
-    def _plane(self, name: str, terms: Terms, index: int, axes: tuple[Axis, Axis]) -> np.ndarray:
+    def _plane(self, name: str, terms: Terms, index: int) -> np.ndarray:
         factor, total = self.units.factor(name, terms), self._options.add.get(name, 0.0)
         for stream, weight in terms:
             plane = stream.read(index)
             # In double precision: float32 cannot hold fluctuations on top of an atmosphere.
             total = total + factor * weight * self._regridders[stream].onto(
-                plane._replace(values=plane.values.astype(float)), axes
+                plane._replace(values=plane.values.astype(float)), self._axes
             )
         return np.asarray(total)[:, :: self._options.x_sign]
 
@@ -91,7 +91,7 @@ class Converter:
         """The mean gradient that drives a channel or a pipe is no fluctuation."""
         if "p" not in self.wall:
             return 0.0
-        planes = np.stack([self._plane("p", self.wall["p"], index, self._axes) for index in self.sample])
+        planes = np.stack([self._plane("p", self.wall["p"], index) for index in self.sample])
         planes -= planes.mean(axis=(1, 2), keepdims=True)
         x = np.arange(self.grid.nx) - (self.grid.nx - 1) / 2
         trend = x * (planes.mean(axis=(0, 1)) @ x) / (x @ x)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sensorplan.common.bundled import DEFAULT_HEIGHT
 from sensorplan.common.errors import InputError
 from sensorplan.fields.conversion.naming import NOTHING
 from sensorplan.fields.conversion.options import Options
 from sensorplan.fields.conversion.streams import Stream
 from sensorplan.fields.names import INPUTS, OUTPUTS, same_height
 
-USUAL_HEIGHT = 15.0
 _SUBLAYER_PLUS = 5.0
 _FIRST_POINT_PLUS = 2.0
 _WIDEST_GAP = 0.35
@@ -101,14 +101,14 @@ class Levels:
     def _heights(self, stored: np.ndarray, stated: list[float]) -> list[float]:
         """A plane that cannot be interpolated, but nearly is a stored one, keeps its true height."""
         aloft = stored[stored > _SUBLAYER_PLUS]
-        if not stated and not _resolves(stored, USUAL_HEIGHT):
+        if not stated and not _resolves(stored, DEFAULT_HEIGHT):
             if aloft.size > _MOST_HEIGHTS:
                 raise InputError(
                     f"The files hold {aloft.size} planes from y+ = {aloft[0]:.3g} up. Choose with --height."
                 )
             return aloft.tolist()
         heights = []
-        for y in stated or [USUAL_HEIGHT]:
+        for y in stated or [DEFAULT_HEIGHT]:
             nearest = min(stored, key=lambda each: abs(each - y), default=np.inf)
             heights.append(float(nearest) if not _resolves(stored, y) and same_height(nearest, y) else y)
         return heights

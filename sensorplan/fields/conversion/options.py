@@ -61,6 +61,11 @@ class Options:
         return {along: "x", normal: "y", across: "z"}
 
     @property
+    def file_letters(self) -> dict[str, str]:
+        """From the format's letters to the files'."""
+        return {ours: theirs for theirs, ours in self.letters.items()}
+
+    @property
     def x_sign(self) -> int:
         return -1 if (self.streamwise or "").startswith("-") else 1
 

@@ -45,7 +45,7 @@ def raw_arrays(path: Path, options: Options) -> list[Array]:
     marker = _record_marker(path)
     dtype, count = _number_type(path, path.stat().st_size - 2 * marker, shape, options.dtype)
     # A volume's axes have the files' own letters; a plane's are the format's.
-    across = {ours: theirs for theirs, ours in options.letters.items()}
+    across = options.file_letters
     dimensions = ("time", "z", "y", "x") if len(shape) == 3 else ("time", across["z"], across["x"])
     whole = (count, *shape[::-1])
     arrays = [

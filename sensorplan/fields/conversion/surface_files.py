@@ -13,6 +13,7 @@ from sensorplan.common.tables import find_header, split_unit
 from sensorplan.fields.conversion.blocks import damaged
 from sensorplan.fields.conversion.naming import METRES, axis_named
 from sensorplan.fields.conversion.options import LETTERS
+from sensorplan.fields.formats import format_of
 
 MAX_FILE_BYTES = 500e6
 MAX_POINTS = 5_000_000
@@ -28,7 +29,7 @@ class Points(NamedTuple):
     times: np.ndarray | None = None
 
 
-def read_points(path: Path, *, is_vtk: bool) -> list[Points]:
+def read_points(path: Path) -> list[Points]:
     """A VTK file may hold values at both its points and its cells."""
     with path.open("rb") as file:
         declared = [int(each) for each in _DECLARED_POINTS.findall(file.read(4096))]
@@ -37,7 +38,7 @@ def read_points(path: Path, *, is_vtk: bool) -> list[Points]:
             f"{path} is past the limits for a surface: {MAX_FILE_BYTES / 1e6:g} MB and {MAX_POINTS:,} points. "
             "Write the wall and the planes alone, one snapshot a file."
         )
-    return _vtk(path) if is_vtk else [_table(path, declared)]
+    return _vtk(path) if format_of(path) == "VTK" else [_table(path, declared)]
 
 
 def _table(path: Path, declared: list[int]) -> Points:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sensorplan.common.errors import InputError
 from sensorplan.fields.conversion.blocks import Block, Plane, Read, Survey, reading
-from sensorplan.fields.conversion.naming import roles_of
+from sensorplan.fields.conversion.naming import Role, roles_of
 from sensorplan.fields.conversion.options import LETTERS, Options
 from sensorplan.fields.conversion.surface_files import Points, read_points
 
@@ -27,30 +27,29 @@ class _Sorted(NamedTuple):
     """By snapshot and level."""
 
 
-def surface_facts(path: Path, *, is_vtk: bool) -> dict[str, Any]:
+def surface_facts(path: Path) -> dict[str, Any]:
     """The wall-normal axis is the one along which the points take the fewest places."""
-    for points in read_points(path, is_vtk=is_vtk)[:1]:
+    for points in read_points(path)[:1]:
         places = {letter: _level_numbers(points, letter).max() for letter in LETTERS}
         return {"wall_normal": min("yzx", key=places.__getitem__)}
     return {}
 
 
-def survey_surfaces(files: Sequence[tuple[Path, bool]], options: Options, advance: Callable[[], None]) -> Survey:
-    """Each file comes with whether it is VTK."""
-    survey, letters = Survey(), {ours: theirs for theirs, ours in options.letters.items()}
+def survey_surfaces(files: Sequence[Path], options: Options, advance: Callable[[], None]) -> Survey:
+    survey, letters = Survey(), options.file_letters
 
     @lru_cache(_FILES_KEPT)
-    def contents(path: Path, is_vtk: bool) -> list[_Sorted]:
+    def contents(path: Path) -> list[_Sorted]:
         with reading(path):
-            return [_sort(path, points, letters) for points in read_points(path, is_vtk=is_vtk)]
+            return [_sort(path, points, letters) for points in read_points(path)]
 
-    def opened(path: Path, is_vtk: bool, part: int, name: str) -> Read:
-        points, _, _, rows = contents(path, is_vtk)[part]
+    def opened(path: Path, part: int, name: str) -> Read:
+        points, _, _, rows = contents(path)[part]
         columns = points.columns[name], points.positions[letters["z"]], points.positions[letters["x"]]
         return lambda snapshots, level: [Plane(*(each[rows[n][level]] for each in columns)) for n in snapshots]
 
-    for path, is_vtk in files:
-        for part, (points, times, levels, rows) in enumerate(contents(path, is_vtk)):
+    for path in files:
+        for part, (points, times, levels, rows) in enumerate(contents(path)):
             for name in points.columns:
                 roles = roles_of(name, options) or _by_index(name, options)
                 survey.ignored += [name] * (not roles)
@@ -62,7 +61,7 @@ def survey_surfaces(files: Sequence[tuple[Path, bool]], options: Options, advanc
                         count=len(rows),
                         levels=levels,
                         times=_folder_time(path) if times is None and len(rows) == 1 else times,
-                        open=partial(opened, path, is_vtk, part, name),
+                        open=partial(opened, path, part, name),
                     )
                     for role in roles
                 ]
@@ -70,7 +69,7 @@ def survey_surfaces(files: Sequence[tuple[Path, bool]], options: Options, advanc
     return survey
 
 
-def _by_index(name: str, options: Options) -> list[Any]:
+def _by_index(name: str, options: Options) -> list[Role]:
     """--names may call the column U_z by U[2]."""
     stem, _, letter = name.rpartition("_")
     roles = roles_of(stem, options) if stem and letter in tuple(LETTERS) else []

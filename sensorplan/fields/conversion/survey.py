@@ -52,11 +52,11 @@ def survey_files(files: dict[Path, str], options: Options, scratch: Path, progre
     def advance() -> None:
         progress("Reading headers", next(done), len(files))
 
-    surfaces = [(path, kind == "VTK") for path, kind in files.items() if kind in _SURFACES]
+    surfaces = [path for path, kind in files.items() if kind in _SURFACES]
     others = {path: kind for path, kind in files.items() if kind not in _SURFACES}
     if surfaces:
-        with reading(surfaces[0][0]):
-            options = options.completed(surface_facts(surfaces[0][0], is_vtk=surfaces[0][1]))
+        with reading(surfaces[0]):
+            options = options.completed(surface_facts(surfaces[0]))
     if raw := [path for path, kind in others.items() if kind == "raw"]:
         options = options.completed(raw_facts(raw[0]))
     _check_frame(options)

@@ -14,9 +14,9 @@ NOMINAL_INTERVAL_PLUS = 10.0
 
 def known_times(streams: Sequence[Stream], units: Units) -> np.ndarray | None:
     dt, stored = units.options.dt, next((each.times for each in streams if each.times is not None), None)
-    if stored is not None and (np.diff(np.sort(stored)) == 0).any():
-        repeated = np.sort(stored)[np.diff(np.sort(stored)).argmin()]
-        raise InputError(f"The time {repeated:g} is there twice. Give each snapshot once.")
+    ordered = np.sort([] if stored is None else stored)
+    if (repeated := ordered[1:][np.diff(ordered) == 0]).size:
+        raise InputError(f"The time {repeated[0]:g} is there twice. Give each snapshot once.")
     if dt is None:
         return None if stored is None else stored / units.time
     return _counts(streams, stored) * dt.plus(units.time)
